@@ -1,0 +1,1 @@
+"""Values, offsets, tasks and rules. Nothing here imports torch or AllenNLP."""

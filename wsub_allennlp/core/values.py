@@ -1,0 +1,74 @@
+"""The values that cross package boundaries. Offsets are code points, end exclusive."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from wsub_allennlp.core.tokens import Offsets, tokenize
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Span:
+    """An entity."""
+
+    start: int
+    end: int
+    label: str
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Edit:
+    """Replace `old`, found at `start:end` of the user's text, by `new`."""
+
+    start: int
+    end: int
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What a service said of one text: a `label`, `entities`, or an `error` in their place.
+
+    `confidence` is the probability of `label`, where the service gives one.
+    """
+
+    label: str | None = None
+    entities: tuple[Span, ...] | None = None
+    confidence: float | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    """One text, with its gold `label` or `entities` if it has any.
+
+    `tokens` are the file's own tokens, and `fields` the other columns of its row.
+    """
+
+    text: str
+    tokens: tuple[Offsets, ...]
+    label: str | None = None
+    entities: tuple[Span, ...] | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def from_text(
+        cls,
+        text: str,
+        label: str | None = None,
+        entities: Iterable[Span] | None = None,
+        fields: Mapping[str, Any] | None = None,
+    ) -> "Example":
+        spans = None if entities is None else tuple(sorted(entities))
+        return cls(text, tokenize(text), label, spans, fields or {})
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        return tuple(self.text[start:end] for start, end in self.tokens)
+
+    def edit(self, first: int, last: int, new: str) -> Edit:
+        """The edit that replaces tokens `first:last` by `new`."""
+        start, end = self.tokens[first][0], self.tokens[last - 1][1]
+        return Edit(start, end, self.text[start:end], new)

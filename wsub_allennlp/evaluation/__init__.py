@@ -1,0 +1,1 @@
+"""Scores and their uncertainty. Nothing here imports torch or AllenNLP."""

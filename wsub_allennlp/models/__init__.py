@@ -1,0 +1,1 @@
+"""The models that stand in as services, and the substitution policies."""

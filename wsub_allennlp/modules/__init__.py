@@ -1,0 +1,1 @@
+"""Encoders, the feature cache, candidate proposers, the rephraser and the masker."""

@@ -1,0 +1,1 @@
+"""AllenNLP predictors, and the services that run a model on this machine."""

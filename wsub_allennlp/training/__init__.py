@@ -1,0 +1,1 @@
+"""One training loop, and the learners that run in it."""
