@@ -1,0 +1,103 @@
+"""One vector per word from a frozen transformer, computed once for each text."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import List, Optional
+
+import lmdb
+import torch
+from allennlp.common import FromParams
+
+from wsub_allennlp.core.cache import cache_folder
+from wsub_allennlp.modules.transformer import FrozenTransformer
+
+Words = Sequence[str]
+
+
+@cache
+def _store(folder: Path) -> lmdb.Environment:
+    # LMDB allows one handle for each process. The map size is address space, not disk.
+    return lmdb.open(str(folder), map_size=2**38, mode=0o600, metasync=False, readahead=False)
+
+
+class WordFeatures(FromParams):
+    """Hidden states of `layers`, side by side, averaged over each word's pieces.
+
+    Layers above the highest one asked for are never run; with no `layers`, the last is used. Texts
+    longer than the model's limit are read in overlapping windows.
+    """
+
+    def __init__(self, model_name: str, layers: Optional[List[int]] = None) -> None:
+        self.transformer = FrozenTransformer(model_name)
+        config = self.transformer.config
+        depth = config.num_hidden_layers
+        self.layers = [min(layer, depth) for layer in layers or [depth]]
+        config.num_hidden_layers = max(self.layers)
+        self.dim = config.hidden_size * len(self.layers)
+
+    def __call__(self, sentences: Sequence[Words], remember: bool = False) -> list[torch.Tensor]:
+        """A float16 (words, dim) tensor for each sentence.
+
+        With `remember`, vectors are read from and written to the memory-mapped feature cache.
+        """
+        if not remember:
+            return self._encode(sentences)
+        store = _store(cache_folder("features"))
+        keys = [self._key(words) for words in sentences]
+        with store.begin(buffers=True) as reader:
+            missing = {k: w for k, w in zip(keys, sentences, strict=True) if reader.get(k) is None}
+        pending = sorted(missing, key=lambda key: len(missing[key]))
+        for start in range(0, len(pending), 256):
+            chunk = pending[start : start + 256]
+            encoded = self._encode([missing[key] for key in chunk])
+            with store.begin(write=True) as writer:
+                for key, vectors in zip(chunk, encoded, strict=True):
+                    writer.put(key, vectors.numpy().tobytes())
+        with store.begin(buffers=True) as reader:
+            return [self._from_bytes(reader.get(key)) for key in keys]
+
+    def _from_bytes(self, data: memoryview) -> torch.Tensor:
+        if not data:
+            return torch.zeros(0, self.dim, dtype=torch.float16)
+        return torch.frombuffer(bytearray(data), dtype=torch.float16).view(-1, self.dim)
+
+    @cached_property
+    def _identity(self) -> str:
+        """The model's revision on the hub, or the size and age of a local folder's files."""
+        name = self.transformer.model_name
+        files = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in Path(name).glob("*")]
+        return json.dumps([name, self.transformer.config._commit_hash, sorted(files), self.layers])
+
+    def _key(self, words: Words) -> bytes:
+        return hashlib.sha256((self._identity + json.dumps(words)).encode()).digest()
+
+    def _encode(self, sentences: Sequence[Words]) -> list[torch.Tensor]:
+        vectors = [torch.zeros(len(words), self.dim) for words in sentences]
+        pieces = [torch.zeros(len(words), 1) for words in sentences]
+        filled = [index for index, words in enumerate(sentences) if words]
+        if filled:
+            limit = self.transformer.max_length
+            windows = self.transformer.tokenizer(
+                [list(sentences[index]) for index in filled],
+                is_split_into_words=True,
+                truncation=True,
+                max_length=limit,
+                stride=limit // 8,
+                return_overflowing_tokens=True,
+                split_special_tokens=True,
+            )
+            owners = [filled[index] for index in windows["overflow_to_sample_mapping"]]
+            outputs = self.transformer.run(windows["input_ids"], output_hidden_states=True)
+            for batch, output in outputs:
+                states = torch.cat([output.hidden_states[n] for n in self.layers], -1).float().cpu()
+                for row, window in zip(states, batch, strict=True):
+                    words = torch.tensor([-1 if w is None else w for w in windows.word_ids(window)])
+                    real = words >= 0
+                    vectors[owners[window]].index_add_(0, words[real], row[: len(words)][real])
+                    pieces[owners[window]].index_add_(
+                        0, words[real], torch.ones(len(words), 1)[real]
+                    )
+        return [(v / n.clamp(min=1)).half() for v, n in zip(vectors, pieces, strict=True)]
