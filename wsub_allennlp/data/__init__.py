@@ -1,0 +1,1 @@
+"""File formats, which need no torch, and the DatasetReaders over them."""

@@ -1,0 +1,181 @@
+"""The DatasetReaders. `docs/data.md` describes their formats and options."""
+
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, Dict, Optional, Self, Union
+
+from allennlp.data import DatasetReader, Field, Instance, Token, TokenIndexer
+from allennlp.data.fields import LabelField, SequenceLabelField, TextField
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.tags import tags_from_spans
+from wsub_allennlp.core.tokens import tokenize
+from wsub_allennlp.core.values import Example
+from wsub_allennlp.data.conll import read_conll, with_words
+from wsub_allennlp.data.fields import ExampleField
+from wsub_allennlp.data.jsonl import read_jsonl
+from wsub_allennlp.data.labels import LabelMap
+from wsub_allennlp.data.locations import resolve
+from wsub_allennlp.data.rows import Row
+from wsub_allennlp.data.selection import DEFAULT_SEED, Part, parse_path, shuffled
+from wsub_allennlp.data.spanish import Spanish
+from wsub_allennlp.data.text import read_plain_text
+
+logger = logging.getLogger(__name__)
+
+
+class ExampleReader(DatasetReader):
+    """Reads `Example`s. A subclass supplies the rows of one file.
+
+    # Parameters
+
+    token_indexers : Adds the field `tokens`, and `tags` to examples with entities.
+    label_field : Adds the field `label` to examples with a class.
+    seed : Seeds the shuffle that a path's selector slices.
+    max_instances : Keeps only so many examples of each path.
+    """
+
+    def __init__(
+        self,
+        token_indexers: Optional[Dict[str, TokenIndexer]] = None,
+        label_field: bool = False,
+        seed: int = DEFAULT_SEED,
+        max_instances: Optional[int] = None,
+    ) -> None:
+        super().__init__(max_instances=max_instances)
+        self.stats: dict[str, float] = {}
+        self._token_indexers = token_indexers
+        self._label_field = label_field
+        self._seed = seed
+        self._as_given = False
+
+    def as_given(self) -> Self:
+        """From now on read every row, in order and unchanged, as prediction must.
+
+        A selector still names the rows that it names in training.
+        """
+        self._as_given = True
+        self.max_instances = None
+        return self
+
+    def examples(self, path: str | os.PathLike[str]) -> list[Example]:
+        parts = parse_path(path)
+        rows = self._select(parts)
+        if not rows and not self._as_given:
+            sliced = any(part.selector for part in parts)
+            fix = (
+                "Widen the selector; shares suit files of any size" if sliced else "Check the file"
+            )
+            raise InputError(f"{path} gives no examples. {fix}.")
+        return [row.example() for row in rows[: self.max_instances]]
+
+    def instance(self, example: Example) -> Instance:
+        fields: dict[str, Field] = {"example": ExampleField(example)}
+        if self._token_indexers:
+            # A service gets raw text, so it learns from the tokens that it will find there.
+            offsets = tokenize(example.text)
+            words = [Token(example.text[start:end], start, end) for start, end in offsets]
+            fields["tokens"] = tokens = TextField(words, self._token_indexers)
+            if example.entities is not None:
+                tags = tags_from_spans(offsets, example.entities)
+                fields["tags"] = SequenceLabelField(tags, tokens, "labels")
+        if self._label_field and example.label is not None:
+            fields["label"] = LabelField(example.label, "labels")
+        return Instance(fields)
+
+    def text_to_instance(self, text: str) -> Instance:  # type: ignore[override]
+        return self.instance(Example.from_text(text))
+
+    def _read(self, file_path: str) -> Iterator[Instance]:
+        return map(self.instance, self.examples(file_path))
+
+    def _rows(self, path: Path) -> list[Row]:
+        raise NotImplementedError
+
+    def _select(self, parts: list[Part]) -> list[Row]:
+        selected = []
+        for part in parts:
+            rows = self._rows(resolve(part.path))
+            if part.selector or not self._as_given:
+                rows = [row for row in rows if row.key]
+            selected += part.selector.take(shuffled(rows, self._seed)) if part.selector else rows
+        return selected
+
+
+@DatasetReader.register("wsub_text")
+class TextReader(ExampleReader):
+    """Unlabelled text, a row a line."""
+
+    def _rows(self, path: Path) -> list[Row]:
+        return read_plain_text(path)
+
+
+@DatasetReader.register("wsub_jsonl")
+class JsonLinesReader(ExampleReader):
+    """JSON Lines with `text`, and perhaps `label` or `entities`."""
+
+    def _rows(self, path: Path) -> list[Row]:
+        return read_jsonl(path, uniform=not self._as_given)
+
+
+@DatasetReader.register("wsub_conll")
+class ConllReader(ExampleReader):
+    """CoNLL-2003, Ritter, WNUT and files like them.
+
+    # Parameters
+
+    label_map : The name of a table in `labels.TABLES`, or a table from the file's types to ours.
+    lowercase : Lower-cases every word.
+    spanish : Builds CoNLL-Spanish, with these arguments of `Spanish`. `stats["spanish_share"]` is
+        the share of tokens translated, over all the paths read so far.
+    """
+
+    def __init__(
+        self,
+        label_map: Optional[Union[str, Dict[str, str]]] = None,
+        lowercase: bool = False,
+        spanish: Optional[Dict[str, Any]] = None,
+        token_indexers: Optional[Dict[str, TokenIndexer]] = None,
+        seed: int = DEFAULT_SEED,
+        max_instances: Optional[int] = None,
+    ) -> None:
+        super().__init__(token_indexers, seed=seed, max_instances=max_instances)
+        options = [option.name for option in fields(Spanish)]
+        if unknown := sorted(set(spanish or ()) - set(options)):
+            raise InputError(f"spanish has no option {unknown[0]!r}. Choose from {options}.")
+        self._labels = LabelMap.from_option(label_map)
+        self._lowercase = lowercase
+        self._spanish = None if spanish is None else Spanish(**spanish)
+        self._translated: dict[str, tuple[int, int]] = {}  # path: (translated, all) tokens
+
+    def examples(self, path: str | os.PathLike[str]) -> list[Example]:
+        examples = super().examples(path)
+        if self._as_given:
+            return examples
+        if self._spanish and examples:
+            english = examples
+            examples = [with_words(one, self._spanish.translate(one.words)) for one in english]
+            self._record_share(str(path), english, examples)
+        if self._lowercase:
+            examples = [with_words(one, [word.lower() for word in one.words]) for one in examples]
+        return examples
+
+    def _rows(self, path: Path) -> list[Row]:
+        labels = replace(self._labels, strict=False) if self._as_given else self._labels
+        return read_conll(path, labels)
+
+    def _record_share(self, path: str, english: list[Example], spanish: list[Example]) -> None:
+        changed = [
+            old != new
+            for before, after in zip(english, spanish, strict=True)
+            for old, new in zip(before.words, after.words, strict=True)
+        ]
+        logger.info(
+            "%s: %.1f%% of tokens are now Spanish.", path, 100 * sum(changed) / len(changed)
+        )
+        self._translated[path] = sum(changed), len(changed)
+        translated, tokens = map(sum, zip(*self._translated.values(), strict=True))
+        self.stats["spanish_share"] = translated / tokens
