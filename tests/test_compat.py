@@ -1,0 +1,20 @@
+import torch
+from allennlp.data.tokenizers import PretrainedTransformerTokenizer
+from allennlp.training.learning_rate_schedulers import LearningRateScheduler
+
+import wsub_allennlp.compat  # noqa: F401
+
+
+def test_the_stock_transformer_tokenizer_loads(tiny_bert):
+    tokens = PretrainedTransformerTokenizer(tiny_bert).tokenize("ship to Lyon")
+    assert [token.text for token in tokens] == ["[CLS]", "ship", "to", "Lyon", "[SEP]"]
+
+
+def test_reduce_on_plateau_lowers_the_rate():
+    optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=1.0)
+    scheduler = LearningRateScheduler.by_name("reduce_on_plateau")(
+        optimizer, factor=0.5, patience=0
+    )
+    for loss in (1.0, 2.0):
+        scheduler.step(loss)
+    assert optimizer.param_groups[0]["lr"] == 0.5
