@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import List, Optional
 
@@ -64,31 +64,16 @@ class WordFeatures(FromParams):
             return torch.zeros(0, self.dim, dtype=torch.float16)
         return torch.frombuffer(bytearray(data), dtype=torch.float16).view(-1, self.dim)
 
-    @cached_property
-    def _identity(self) -> str:
-        """The model's revision on the hub, or the size and age of a local folder's files."""
-        name = self.transformer.model_name
-        files = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in Path(name).glob("*")]
-        return json.dumps([name, self.transformer.config._commit_hash, sorted(files), self.layers])
-
     def _key(self, words: Words) -> bytes:
-        return hashlib.sha256((self._identity + json.dumps(words)).encode()).digest()
+        parts = [self.transformer.content, str(self.transformer.dtype), self.layers, words]
+        return hashlib.sha256(json.dumps(parts).encode()).digest()
 
     def _encode(self, sentences: Sequence[Words]) -> list[torch.Tensor]:
         vectors = [torch.zeros(len(words), self.dim) for words in sentences]
         pieces = [torch.zeros(len(words), 1) for words in sentences]
         filled = [index for index, words in enumerate(sentences) if words]
         if filled:
-            limit = self.transformer.max_length
-            windows = self.transformer.tokenizer(
-                [list(sentences[index]) for index in filled],
-                is_split_into_words=True,
-                truncation=True,
-                max_length=limit,
-                stride=limit // 8,
-                return_overflowing_tokens=True,
-                split_special_tokens=True,
-            )
+            windows = self.transformer.windows([list(sentences[index]) for index in filled])
             owners = [filled[index] for index in windows["overflow_to_sample_mapping"]]
             outputs = self.transformer.run(windows["input_ids"], output_hidden_states=True)
             for batch, output in outputs:

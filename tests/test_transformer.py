@@ -1,0 +1,111 @@
+import shutil
+
+import pytest
+import torch
+import transformers
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.modules.features import WordFeatures
+from wsub_allennlp.modules.transformer import FrozenTransformer, length_batches
+
+SIZES = {"vocab_size": 100, "max_position_embeddings": 66, "initializer_range": 0.2}
+LAYERS = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+CONFIGS = {
+    "bert": transformers.BertConfig(intermediate_size=64, **SIZES, **LAYERS),
+    "roberta": transformers.RobertaConfig(intermediate_size=64, **SIZES, **LAYERS),
+    "xlm-roberta": transformers.XLMRobertaConfig(intermediate_size=64, **SIZES, **LAYERS),
+    "distilbert": transformers.DistilBertConfig(hidden_dim=64, **SIZES, **LAYERS),
+    "not-packed": transformers.BertConfig(
+        intermediate_size=64, hidden_act="relu", **SIZES, **LAYERS
+    ),
+}
+HEADS = [
+    transformers.AutoModelForTokenClassification,
+    transformers.AutoModelForSequenceClassification,
+    transformers.AutoModelForMaskedLM,
+]
+
+
+def sequences():
+    random = torch.Generator().manual_seed(0)
+    lengths = [3, 60, 17, 17, 5, 64, 17, 40, 2, 33]
+    return [torch.randint(5, 100, (length,), generator=random).tolist() for length in lengths]
+
+
+def logits(transformer, inputs):
+    found = {}
+    for batch, output in transformer.run(inputs):
+        for index, row in zip(batch, output.logits, strict=True):
+            found[index] = row[: len(inputs[index])]
+    return [found[index] for index in range(len(inputs))]
+
+
+@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize("kind", CONFIGS)
+def test_logits_match_transformers(kind, head, tiny_bert, tmp_path):
+    torch.manual_seed(0)
+    stock = head.from_config(CONFIGS[kind]).eval().requires_grad_(False)
+    for parameter in stock.parameters():  # Biases and norms start out all alike.
+        parameter += 0.1 * torch.randn_like(parameter)
+    stock.save_pretrained(tmp_path)
+    stock = head.from_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(tiny_bert).save_pretrained(tmp_path)
+    ours = logits(FrozenTransformer(str(tmp_path), head, dtype=torch.float32), sequences())
+    for ids, row in zip(sequences(), ours, strict=True):
+        expected = stock(torch.tensor([ids])).logits[0]
+        torch.testing.assert_close(row, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, None], ids=["float32", "fastest"])
+@pytest.mark.parametrize("head", HEADS[:2])
+def test_logits_do_not_depend_on_the_batch(head, dtype, tiny_bert):
+    transformer = FrozenTransformer(tiny_bert, head, dtype=dtype)
+    for ids, together in zip(sequences(), logits(transformer, sequences()), strict=True):
+        assert torch.equal(logits(transformer, [ids])[0], together)
+
+
+def test_batches_hold_every_index_once_and_fit_when_padded():
+    assert list(length_batches([5, 1, 30, 4, 2], size=10)) == [[1, 4], [3, 0], [2]]
+
+
+def test_loading_leaves_the_random_state_alone(tiny_bert):
+    before = torch.get_rng_state()
+    assert not FrozenTransformer(tiny_bert).model.training
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_content_follows_the_weights_and_not_the_path(tiny, tiny_bert, tmp_path):
+    copy = shutil.copytree(tiny_bert, tmp_path / "copy")
+    assert FrozenTransformer(str(copy)).content == FrozenTransformer(tiny_bert).content
+    tiny.write_bert(copy, seed=1)
+    assert FrozenTransformer(str(copy)).content != FrozenTransformer(tiny_bert).content
+
+
+def test_a_missing_model_is_an_input_error(tmp_path):
+    with pytest.raises(InputError, match=r"Cannot load .*absent"):
+        WordFeatures(str(tmp_path / "absent"))
+
+
+def test_features_average_each_words_pieces(tiny_bert):
+    ids = transformers.AutoTokenizer.from_pretrained(tiny_bert)("to xyz", return_tensors="pt")
+    stock = transformers.AutoModel.from_pretrained(tiny_bert)(**ids, output_hidden_states=True)
+    states = torch.cat(stock.hidden_states[:2], -1)[0]  # [CLS] to x ##y ##z [SEP]
+    (found,) = WordFeatures(tiny_bert, layers=[0, 1])([["to", "xyz"]])
+    expected = torch.stack([states[1], states[2:5].mean(0)])
+    torch.testing.assert_close(found.float(), expected, atol=0.05, rtol=0)
+
+
+def test_features_cover_empty_and_long_sentences(tiny_bert):
+    empty, long = WordFeatures(tiny_bert)([[], ["ship", "xyz"] * 100])
+    assert empty.shape == (0, 32)
+    assert long.shape == (200, 32)
+    assert long.abs().sum(1).all()
+
+
+def test_remembered_features_need_no_weights(tiny_bert):
+    sentences = [["ship", "to", "Lyon"], [], ["good"]]
+    expected = WordFeatures(tiny_bert)(sentences, remember=True)
+    features = WordFeatures(tiny_bert)
+    features.transformer.model = None
+    assert all(map(torch.equal, features(sentences, remember=True), expected))
+    assert WordFeatures(tiny_bert, layers=[1, 2])(sentences, remember=True)[0].shape == (3, 64)

@@ -1,0 +1,157 @@
+"""Inference for BERT-like encoders without padding, and with results that ignore the batch.
+
+The pieces of all texts lie end to end in one matrix. Matrix products take it in blocks of one fixed
+size, because the order in which a kernel adds, and so its rounding, can change with the shape.
+"""
+
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
+
+BLOCK_ROWS = 128
+
+# Query, key, value, attention output and its norm, feed-forward layers and their norm.
+_BERT_PARTS = attrgetter(
+    "attention.self.query",
+    "attention.self.key",
+    "attention.self.value",
+    "attention.output.dense",
+    "attention.output.LayerNorm",
+    "intermediate.dense",
+    "output.dense",
+    "output.LayerNorm",
+)
+_DISTILBERT_PARTS = attrgetter(
+    "attention.q_lin",
+    "attention.k_lin",
+    "attention.v_lin",
+    "attention.out_lin",
+    "sa_layer_norm",
+    "ffn.lin1",
+    "ffn.lin2",
+    "output_layer_norm",
+)
+
+
+def can_pack(config: Any) -> bool:
+    if config.model_type == "distilbert":
+        return config.activation == "gelu"
+    return (
+        config.model_type in ("bert", "roberta", "xlm-roberta")
+        and config.hidden_act == "gelu"
+        and config.position_embedding_type == "absolute"
+        and not config.is_decoder
+    )
+
+
+def pack(model: Any, dtype: torch.dtype) -> None:
+    """Convert, in place, a float32 model that was loaded with eager attention.
+
+    Only the encoder's matrix products use `dtype`. Embeddings, attention, norms and heads stay in
+    float32.
+    """
+    base, heads = model.base_model, model.config.num_attention_heads
+    distilled = model.config.model_type == "distilbert"
+    name, parts = ("transformer", _DISTILBERT_PARTS) if distilled else ("encoder", _BERT_PARTS)
+    layers = [_Layer(parts(layer), heads, dtype) for layer in getattr(base, name).layer]
+    setattr(base, name, _Encoder(layers))
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear) and child is not model.get_output_embeddings():
+                setattr(parent, name, _BlockLinear([child], torch.float32))
+
+
+class _BlockLinear(nn.Module):
+    """Linear layers side by side, then optionally GELU."""
+
+    def __init__(self, parts: list[nn.Linear], dtype: torch.dtype, gelu: bool = False) -> None:
+        super().__init__()
+        self._weight = torch.cat([part.weight for part in parts]).to(dtype)
+        self._bias = torch.cat([part.bias for part in parts]).to(dtype)
+        self._gelu = gelu
+        if self._weight.is_cpu and torch.backends.mkldnn.is_available():
+            # oneDNN keeps the weights in its own layout and fuses the activation. Torch's default
+            # for float32, MKL, runs at less than half its speed on AMD processors.
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, BLOCK_ROWS)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.flatten(0, -2)
+        outputs = torch.cat([self.block(block) for block in _whole_blocks(rows).split(BLOCK_ROWS)])
+        return outputs[: len(rows)].unflatten(0, inputs.shape[:-1])
+
+    def block(self, rows: Tensor) -> Tensor:
+        rows = rows.to(self._bias.dtype)
+        if self._weight.is_mkldnn:
+            fused = ("gelu", [], "none") if self._gelu else ("none", [], "")
+            return torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, *fused)
+        outputs = functional.linear(rows, self._weight, self._bias)
+        return functional.gelu(outputs) if self._gelu else outputs
+
+
+def _whole_blocks(rows: Tensor) -> Tensor:
+    return functional.pad(rows, (0, 0, 0, -len(rows) % BLOCK_ROWS))
+
+
+class _Layer(nn.Module):
+    def __init__(self, parts: tuple[Any, ...], heads: int, dtype: torch.dtype) -> None:
+        super().__init__()
+        query, key, value, mix, self.attention_norm, expand, contract, self.output_norm = parts
+        self.project = _BlockLinear([query, key, value], dtype)
+        self.mix = _BlockLinear([mix], dtype)
+        self.expand = _BlockLinear([expand], dtype, gelu=True)
+        self.contract = _BlockLinear([contract], dtype)
+        self.heads = heads
+
+    def forward(self, states: Tensor, runs: list[tuple[int, int]]) -> Tensor:
+        """`states` is (pieces, dim) in whole blocks; `runs` is (texts, their length), in order."""
+        projected = torch.cat([self.project.block(block) for block in states.split(BLOCK_ROWS)])
+        context = self._attend(projected, runs)
+        outputs = []
+        for block, seen in zip(states.split(BLOCK_ROWS), context.split(BLOCK_ROWS), strict=True):
+            block = self.attention_norm(block + self.mix.block(seen))
+            outputs.append(self.output_norm(block + self.contract.block(self.expand.block(block))))
+        return torch.cat(outputs)
+
+    def _attend(self, projected: Tensor, runs: list[tuple[int, int]]) -> Tensor:
+        context = projected.new_zeros(len(projected), projected.shape[1] // 3)
+        start = 0
+        for texts, length in runs:
+            rows = slice(start, start + texts * length)
+            split = projected[rows].float().view(texts, length, 3, self.heads, -1)
+            query, key, value = split.permute(2, 0, 3, 1, 4)  # each (texts, heads, length, size)
+            attended = functional.scaled_dot_product_attention(query, key, value)
+            context[rows] = attended.transpose(1, 2).reshape(texts * length, -1)
+            start = rows.stop
+        return context
+
+
+class _Encoder(nn.Module):
+    """Takes and returns padded tensors, as the stack of layers that it replaces does."""
+
+    def __init__(self, layers: list[_Layer]) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(layers)
+
+    def forward(self, x: Tensor, output_hidden_states: bool = False, **options: Any) -> Any:
+        # BERT passes a mask of 0 and -inf; DistilBERT, under another name, one of 1 and 0.
+        mask = options.get("attention_mask", options.get("attn_mask")).flatten(1)
+        real = mask == mask.max()  # (texts, longest)
+        runs = [(len(list(run)), length) for length, run in groupby(real.sum(1).tolist())]
+
+        def padded(rows: Tensor) -> Tensor:
+            return torch.zeros_like(x).index_put_((real,), rows[: int(real.sum())])
+
+        states, hidden = _whole_blocks(x[real]), [x]
+        for layer in self.layers:
+            states = layer(states, runs)
+            if output_hidden_states:
+                hidden.append(padded(states))
+        return BaseModelOutputWithPastAndCrossAttentions(
+            last_hidden_state=padded(states),
+            hidden_states=tuple(hidden) if output_hidden_states else None,
+        )
