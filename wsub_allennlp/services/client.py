@@ -1,0 +1,183 @@
+"""The one way to ask a service."""
+
+import logging
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.values import Answer
+from wsub_allennlp.services.base import TAGGING, Service
+from wsub_allennlp.services.budget import Budget
+from wsub_allennlp.services.cache import DIGEST_SIZE, AnswerCache, digest
+from wsub_allennlp.services.dispatch import OVER_BUDGET, Dispatcher
+from wsub_allennlp.services.labels import LabelMap
+from wsub_allennlp.services.options import ClientOptions
+from wsub_allennlp.services.repair import repair
+from wsub_allennlp.services.splitting import Part, join, split
+
+logger = logging.getLogger(__name__)
+
+_MOST_WARNINGS = 20
+
+
+class Client:
+    """Answers texts from the cache where it can, and from the service within the budget.
+
+    `connect` builds one from a config. `ledger` names a budget that outlives the process.
+    """
+
+    def __init__(
+        self, service: Service, options: ClientOptions | None = None, ledger: str | None = None
+    ) -> None:
+        options = options or ClientOptions()
+        _check_limits(service, options)
+        self.service = service
+        self._max_size = options.max_size or service.max_size
+        self._labels = LabelMap(service, options.label_map)
+        identity = {"task": service.task, "version": options.version, "service": service.identity()}
+        self._cache = AnswerCache.of(identity) if options.cache else AnswerCache(None)
+        self._budget = Budget(options, service.units, ledger)
+        self._dispatcher = Dispatcher(service, options, self._cache, self._budget)
+        self._asked: set[bytes] = set()
+        self._reported: set[str] = set()
+        self._lock = threading.Lock()
+
+    def ask(self, texts: Iterable[str]) -> list[Answer]:
+        """One answer for each text, in order. A row that failed or was not sent has an `error`.
+
+        Raises `ServiceError` if the service can answer nothing. What was paid for stays cached.
+        """
+        if isinstance(texts, str):
+            raise TypeError("ask() takes a list of texts, not one text.")
+        texts = list(texts)
+        keys = {text: digest(text) for text in texts}
+        with self._lock:
+            cached = self._cache.get(list(keys.values()))
+            raw = {text: cached[key] for text, key in keys.items() if key in cached}
+            self._asked.update(cached)
+            if len(raw) < len(keys):
+                raw |= self._fetch([text for text in keys if text not in raw])
+            answers = {text: self._finish(text, answer) for text, answer in raw.items()}
+        return [answers[text] for text in texts]
+
+    @property
+    def queries(self) -> int:
+        """Distinct texts asked, cached or not. Those that could not be sent do not count."""
+        return len(self._asked)
+
+    @property
+    def paid_queries(self) -> int:
+        """Texts sent under this ledger, retries and earlier processes included."""
+        return self._budget.spent.queries
+
+    @property
+    def spent_usd(self) -> float:
+        """What those cost at `price`; 0 without one."""
+        return self._budget.spent.usd
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether the budget has refused a text since the last `hold_back`."""
+        return self._budget.exhausted
+
+    @property
+    def remaining(self) -> int | None:
+        """Queries left beside those held back, or `None`. Money counts as so many short texts."""
+        return self._budget.remaining
+
+    def hold_back(self, texts: int | Iterable[str]) -> None:
+        """Keep enough budget for so many short texts, or for these ones. 0 releases it."""
+        if isinstance(texts, int):
+            self._budget.hold_back(texts)
+            return
+        keys = {text: digest(text) for text in texts}
+        cached = self._cache.get(list(keys.values()))
+        plans = [self._plan(text) for text, key in keys.items() if key not in cached]
+        parts = [part.text for plan in plans if isinstance(plan, list) for part in plan]
+        self._budget.hold_back(parts)
+
+    def export_queries(self) -> bytes:
+        """The digests behind `queries`, for a checkpoint."""
+        with self._lock:
+            return b"".join(self._asked)
+
+    def restore_queries(self, exported: bytes) -> None:
+        """Go on counting `queries` from an export."""
+        if len(exported) % DIGEST_SIZE:
+            raise ValueError("These bytes did not come from export_queries().")
+        with self._lock:
+            starts = range(0, len(exported), DIGEST_SIZE)
+            self._asked = {exported[start : start + DIGEST_SIZE] for start in starts}
+
+    def close(self) -> None:
+        """Release files and connections. The counts stay readable."""
+        self._budget.close()
+        self._cache.close()
+        self.service.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _fetch(self, texts: Sequence[str]) -> dict[str, Answer]:
+        """Raw answers to texts that the cache does not hold whole."""
+        plans = {text: self._plan(text) for text in texts}
+        sendable = {text: plan for text, plan in plans.items() if isinstance(plan, list)}
+        wanted = dict.fromkeys(part.text for plan in sendable.values() for part in plan)
+        part_keys = {text: digest(text) for text in wanted if text not in sendable}
+        cached = self._cache.get(list(part_keys.values()))
+        replies = {text: cached[key] for text, key in part_keys.items() if key in cached}
+        replies |= self._dispatcher.send([text for text in wanted if text not in replies])
+
+        answers = {text: plan for text, plan in plans.items() if isinstance(plan, Answer)}
+        for text, parts in sendable.items():
+            answers[text] = replies.get(text) or join((part, replies[part.text]) for part in parts)
+            if answers[text] is not OVER_BUDGET:
+                self._asked.add(digest(text))
+        return answers
+
+    def _plan(self, text: str) -> list[Part] | Answer:
+        """The parts to send, or the answer to a text that cannot be sent."""
+        tagging = self.service.task == TAGGING
+        if not text.strip():
+            return Answer(entities=()) if tagging else Answer(error="not sent: the text is empty")
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return Answer(error="not sent: the text is not valid Unicode (a lone surrogate)")
+        if self._max_size is None or self.service.size(text) <= self._max_size:
+            return [Part(0, text)]
+        if tagging and (parts := split(text, self.service.size, self._max_size)):
+            return parts
+        return Answer(
+            error=f"not sent: {'a sentence' if tagging else 'the text'} is longer than "
+            f"max_size, {self._max_size} {self.service.size_unit}"
+        )
+
+    def _finish(self, text: str, raw: Answer) -> Answer:
+        answer = self._labels.apply(raw)
+        if answer.entities:
+            return Answer(entities=repair(text, answer.entities))
+        error = answer.error
+        if error and error not in self._reported and len(self._reported) < _MOST_WARNINGS:
+            self._reported.add(error)
+            logger.warning("No answer for %r: %s", text[:60], error)
+        return answer
+
+
+def _check_limits(service: Service, options: ClientOptions) -> None:
+    paid = (service.paid or options.price is not None) if options.paid is None else options.paid
+    if paid and options.max_queries is None and options.max_usd is None:
+        raise InputError(
+            "This service may charge for each query, and you have set no budget. Add max_queries "
+            "(or max_usd and price): in training as model.service.max_queries in the config or "
+            "--overrides; in prediction as --predictor-args '{\"max_queries\": 1000}'. "
+            'A budget inside an archive does not count. If the service is free, add "paid": false.'
+        )
+    if options.max_usd is not None and options.price is None:
+        raise InputError("max_usd needs a price beside it: the dollars per billing unit.")
+    if service.batch_limit and (options.batch_size or 0) > service.batch_limit:
+        raise InputError(f"batch_size is over this service's limit of {service.batch_limit}.")

@@ -1,0 +1,144 @@
+"""From a SPEC or a JSON config to a client."""
+
+import inspect
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.services.base import Service
+from wsub_allennlp.services.client import Client
+from wsub_allennlp.services.options import ClientOptions
+from wsub_allennlp.services.registry import adapter_class, spec_option
+from wsub_allennlp.services.secrets import reject_secrets
+
+ServiceConfig = str | Mapping[str, Any]
+
+# Only the person who pays can say what may be spent, and at what price.
+_SPENDING_OPTIONS = ("max_queries", "max_usd", "price", "paid")
+
+
+def connect(
+    config: ServiceConfig,
+    *,
+    task: str,
+    ledger: str | None = None,
+    trusted: bool = True,
+    **overrides: Any,
+) -> Client:
+    """A client for the service that `config` describes. Nothing is sent yet.
+
+    `ledger` names a budget that survives restarts. `overrides` are options that the user gave
+    just now; those that are `None` are ignored, and `service` is a whole SPEC or config.
+    Pass `trusted=False` for a config out of an archive: its budget is then ignored, and options
+    that run code or direct a key are refused unless `overrides` repeats them.
+    """
+    stored = _parse(config)
+    replacement = overrides.pop("service", None)
+    given = ({} if replacement is None else _parse(replacement)) | _options(overrides)
+    if given.get("type", stored["type"]) != stored["type"]:
+        stored = {name: stored[name] for name in stored.keys() & {"label_map"}}
+    if not trusted:
+        stored = {name: value for name, value in stored.items() if name not in _SPENDING_OPTIONS}
+    adapter, adapter_options, client_options = _validate(stored | given)
+    if not trusted:
+        guarded = adapter.guarded_options(adapter_options) & stored.keys() - given.keys()
+        if guarded:
+            raise _needs_consent({name: stored[name] for name in sorted(guarded)})
+    service = adapter(task, **adapter_options)
+    try:
+        return Client(service, client_options, ledger)
+    except BaseException:
+        service.close()
+        raise
+
+
+def check_config(config: ServiceConfig) -> None:
+    """Raise `InputError` for an unknown type or option, a wrong value or a literal secret.
+
+    It builds no adapter, runs no `python:` module and needs no key or budget.
+    """
+    _validate(_parse(config))
+
+
+def _parse(config: ServiceConfig) -> dict[str, Any]:
+    """The config as flat options with a `type`."""
+    if isinstance(config, str):
+        config = {"spec": config}
+    if not isinstance(config, Mapping) or ("type" in config) == ("spec" in config):
+        raise InputError(
+            'A service is a SPEC such as "hf:MODEL", or an object with either "type" or "spec".'
+        )
+    options = _options(config)
+    if "type" in options:
+        return options
+    return _parse_spec(str(options.pop("spec", ""))) | options
+
+
+def _options(config: Mapping[str, Any]) -> dict[str, Any]:
+    reject_secrets(config)
+    return {
+        name: os.fspath(value) if isinstance(value, os.PathLike) else value
+        for name, value in config.items()
+        if value is not None
+    }
+
+
+def _parse_spec(spec: str) -> dict[str, Any]:
+    kind, _, value = spec.partition(":")
+    if kind.lower() in ("http", "https"):
+        kind, value = "url", spec
+    option = spec_option(kind)
+    if option is None and value:
+        raise InputError(f"The SPEC {kind!r} takes nothing after it.")
+    return {"type": kind, option: value} if option and value else {"type": kind}
+
+
+def _validate(config: Mapping[str, Any]) -> tuple[type[Service], dict[str, Any], ClientOptions]:
+    kind = config["type"]
+    adapter = adapter_class(kind)
+    _, *accepted = inspect.signature(adapter).parameters.values()
+    parameters = {p.name: p for p in accepted if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    shared = ClientOptions.model_fields.keys()
+    if unknown := config.keys() - parameters.keys() - shared - {"type"}:
+        raise InputError(
+            f"The {kind} service has no option {', '.join(sorted(unknown))}. "
+            f"Its options are: {', '.join([*parameters, *shared])}."
+        )
+    adapter_options = {}
+    for name, parameter in parameters.items():
+        if name in config:
+            adapter_options[name] = _typed(name, parameter.annotation, config[name])
+        elif parameter.default is parameter.empty:
+            raise InputError(f"The {kind} service needs the option {name}.")
+    try:
+        client_options = ClientOptions(**{name: config[name] for name in config.keys() & shared})
+    except ValidationError as error:
+        raise _wrong_value(error.errors()[0]["loc"][0], error) from None
+    return adapter, adapter_options, client_options
+
+
+def _typed(name: str, annotation: Any, value: Any) -> Any:
+    if annotation is inspect.Parameter.empty or isinstance(annotation, str):
+        return value
+    try:
+        config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+        return TypeAdapter(annotation, config=config).validate_python(value)
+    except ValidationError as error:
+        raise _wrong_value(name, error) from None
+
+
+def _wrong_value(name: object, error: ValidationError) -> InputError:
+    return InputError(f"The service option {name} is wrong: {error.errors()[0]['msg']}.")
+
+
+def _needs_consent(options: Mapping[str, Any]) -> InputError:
+    return InputError(
+        f"The archive sets its service's {' and '.join(options)}, which could run its author's "
+        "code or send your key to its author. If you trust it, say so yourself by adding to "
+        f"--predictor-args: {json.dumps(options)}. "
+        'Or name another service there: {"service": "SPEC"}.'
+    )

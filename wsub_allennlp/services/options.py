@@ -1,0 +1,37 @@
+"""The options that every service has."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+_Count = Annotated[int, Field(ge=0)]
+_Size = Annotated[int, Field(ge=1)]
+_Amount = Annotated[float, Field(ge=0)]
+_Positive = Annotated[float, Field(gt=0)]
+
+
+class ClientOptions(BaseModel):
+    """`None` means no limit in the budget, and elsewhere the adapter's own value."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    max_queries: _Count | None = None
+    max_usd: _Amount | None = None
+    #: Dollars per billing unit.
+    price: _Positive | None = None
+    paid: bool | None = None
+
+    label_map: dict[str, str | None] = {}
+
+    batch_size: _Size | None = None
+    max_size: _Size | None = None
+    concurrency: _Size | None = None
+    calls_per_second: _Positive | None = None
+    retries: _Count = 5
+    #: Seconds before the first retry.
+    backoff: _Amount = 0.25
+
+    #: If false, answers are kept in memory only.
+    cache: bool = True
+    #: Joins the cache key. Change it when the service changes behind the same address.
+    version: str | int | None = None

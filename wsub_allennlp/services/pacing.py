@@ -1,0 +1,37 @@
+"""When the next call may start."""
+
+import threading
+import time
+
+
+class Stopped(Exception):
+    """Another thread hit a fatal error, or the user interrupted."""
+
+
+class Pacer:
+    """Spaces the calls of all threads evenly, and pauses or stops them together."""
+
+    def __init__(self, calls_per_second: float | None) -> None:
+        self._interval = 1 / calls_per_second if calls_per_second else 0.0
+        self._next = 0.0
+        self._lock = threading.Lock()
+        self.stop = threading.Event()
+
+    def wait_turn(self) -> None:
+        while not self.stop.is_set():
+            with self._lock:
+                now = time.monotonic()
+                wait = self._next - now
+                if wait <= 0:
+                    self._next = now + self._interval
+                    return
+            self.stop.wait(wait)
+        raise Stopped
+
+    def pause(self, seconds: float) -> None:
+        with self._lock:
+            self._next = max(self._next, time.monotonic() + seconds)
+
+    def sleep(self, seconds: float) -> None:
+        if self.stop.wait(seconds):
+            raise Stopped

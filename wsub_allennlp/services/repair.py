@@ -1,0 +1,52 @@
+"""Make entities out of the word fragments that subword models report."""
+
+from collections.abc import Iterable
+from functools import cache
+
+import regex
+
+from wsub_allennlp.core.values import Span
+
+# In these scripts a run of letters is a clause, or (Hangul) a name with its particles.
+_UNSPACED = "".join(
+    rf"\p{{scx={script}}}"
+    for script in ("Han", "Hira", "Kana", "Hang", "Thai", "Laoo", "Khmr", "Mymr", "Tibt")
+)
+_IN_WORD = regex.compile(
+    rf"[[\p{{L}}\p{{M}}\p{{Nd}}]--[[{_UNSPACED}]--\p{{scx=Latin}}]--\p{{Variation_Selector}}]",
+    regex.VERSION1,
+)
+
+
+@cache
+def _in_word(character: str) -> bool:
+    return _IN_WORD.match(character) is not None
+
+
+def repair(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
+    """Sorted entities that neither overlap nor stop inside a word.
+
+    Each loses the spaces at its edges and grows to whole words. Those that then overlap become
+    one, with the type of the one that started first (of two such, the longer).
+    """
+    repaired: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        start, end = span.start, span.end
+        while start < end and text[start].isspace():
+            start += 1
+        while start < end and text[end - 1].isspace():
+            end -= 1
+        if start == end:
+            continue
+        while start > 0 and _in_word(text[start - 1]) and _in_word(text[start]):
+            start -= 1
+        while end < len(text) and _in_word(text[end]) and _in_word(text[end - 1]):
+            end += 1
+        if repaired and start < repaired[-1].end:
+            first = repaired[-1]
+            repaired[-1] = Span(first.start, max(first.end, end), first.label)
+        elif start == span.start and end == span.end:
+            repaired.append(span)
+        else:
+            repaired.append(Span(start, end, span.label))
+    return tuple(repaired)

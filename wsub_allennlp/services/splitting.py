@@ -1,0 +1,51 @@
+"""Split a text that is over a service's limit, and join the answers to its parts."""
+
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+import regex
+
+from wsub_allennlp.core.values import Answer, Span
+
+_SENTENCE_END = regex.compile(
+    r"""
+      (?<! \b \p{Lu} \p{Ll}{0,2} (?=\.) )            # not after "J", "St" or "Mrs"
+      \p{Sentence_Terminal}++ [\p{Pe}\p{Pf}"']*+ \s+
+    | [\u3002\uff01\uff1f]++ [\p{Pe}\p{Pf}]*+         # full-width stops take no space
+    | \n \s*
+    """,
+    regex.VERBOSE,
+)
+
+
+class Part(NamedTuple):
+    start: int
+    text: str
+
+
+def split(text: str, size: Callable[[str], int], limit: int) -> list[Part] | None:
+    """As few runs of whole sentences as fit `limit`, or `None` if one sentence alone does not."""
+    bounds = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
+    parts, first, used = [], 0, 0
+    for start, end in pairwise(bounds):
+        sentence = text[start:end]
+        needed = size(sentence.rstrip())
+        if needed > limit:
+            return None
+        if used + needed > limit:
+            parts.append(Part(first, text[first:start].rstrip()))
+            first, used = start, 0
+        used += size(sentence)
+    parts.append(Part(first, text[first:].rstrip()))
+    return [part for part in parts if part.text]
+
+
+def join(answers: Iterable[tuple[Part, Answer]]) -> Answer:
+    """The whole text's entities, or the first error: half an answer would pass for a whole one."""
+    spans: list[Span] = []
+    for part, answer in answers:
+        if answer.entities is None:
+            return answer
+        spans += [Span(part.start + s.start, part.start + s.end, s.label) for s in answer.entities]
+    return Answer(entities=tuple(spans))
