@@ -41,7 +41,7 @@ def tiny_bert(tiny, tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_sentiment_bert(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sentiment_bert")
-    return tiny.write_bert(folder, ["NEGATIVE", "POSITIVE"], "BertForSequenceClassification")
+    return tiny.write_bert(folder, ["NEGATIVE", "POSITIVE"])
 
 
 @pytest.fixture(scope="session")

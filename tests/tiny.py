@@ -16,7 +16,7 @@ WORDS = TEXT.split()
 ENTITY_TAGS = ["O"] + [f"{p}-{kind}" for kind in ("PER", "LOC", "ORG", "MISC") for p in "BI"]
 
 
-def write_bert(folder, labels=ENTITY_TAGS, architecture="BertForTokenClassification", seed=0):
+def write_bert(folder, labels=ENTITY_TAGS, seed=0):
     """A cased BERT with two layers of 32 units and a limit of 64 pieces.
 
     It holds the weights of every head, so it loads as an encoder, a masked language model, a token
@@ -46,7 +46,7 @@ def write_bert(folder, labels=ENTITY_TAGS, architecture="BertForTokenClassificat
         model = transformers.BertForPreTraining(config)
         model.classifier = torch.nn.Linear(config.hidden_size, len(labels))
     model.save_pretrained(folder)
-    config.architectures = [architecture]
+    config.architectures = ["BertForTokenClassification", "BertForSequenceClassification"]
     config.save_pretrained(folder)
     return str(folder)
 
