@@ -48,18 +48,23 @@ def row_from_json(record: dict[str, Any]) -> Row:
         raise InputError(
             f'no "text" among the fields {list(record)}. Name the text\'s field "text".'
         )
-    text = record["text"]
+    text = "" if record["text"] is None else record["text"]
     if not isinstance(text, str):
         raise InputError(f'"text" is {json.dumps(text)[:40]}. Make it a string.')
     fields = {name: value for name, value in record.items() if name not in _OURS}
-    return Row(text, _label(record.get("label")), _entities(record.get("entities"), text), fields)
+    return Row(
+        text, _label(_whole(record.get("label"))), _entities(record.get("entities"), text), fields
+    )
+
+
+def _whole(value: Any) -> Any:
+    """Data frames write 8 as 8.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _label(value: Any) -> str | None:
     if isinstance(value, list | dict):
         raise InputError('"label" holds several values. Give one class, or use "entities".')
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
     if isinstance(value, str):
         return value.strip() or None
     return None if value is None or value != value else json.dumps(value)  # NaN is no label.
@@ -81,6 +86,8 @@ def _entities(value: Any, text: str) -> tuple[Span, ...] | None:
 
 
 def _span(entity: Any, text: str) -> Span:
+    if isinstance(entity, dict):
+        entity = {name: _whole(value) for name, value in entity.items()}
     match entity:
         case {"start": int(start), "end": int(end), "label": str(label)} if label.strip():
             offsets = "Offsets count code points from 0, and the end is exclusive."

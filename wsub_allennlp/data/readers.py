@@ -14,13 +14,17 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.tags import tags_from_spans
 from wsub_allennlp.core.tokens import tokenize
 from wsub_allennlp.core.values import Example
+from wsub_allennlp.data.amazon import amazon_test_split, read_amazon
+from wsub_allennlp.data.blitzer import read_blitzer
 from wsub_allennlp.data.conll import read_conll, with_words
 from wsub_allennlp.data.fields import ExampleField
+from wsub_allennlp.data.imdb import imdb_test_split, read_imdb
 from wsub_allennlp.data.jsonl import read_jsonl
 from wsub_allennlp.data.labels import LabelMap
 from wsub_allennlp.data.locations import resolve
+from wsub_allennlp.data.reviews import CLASSES, balanced, without
 from wsub_allennlp.data.rows import Row
-from wsub_allennlp.data.selection import DEFAULT_SEED, Part, parse_path, shuffled
+from wsub_allennlp.data.selection import DEFAULT_SEED, Part, distinct, parse_path, shuffled
 from wsub_allennlp.data.spanish import Spanish
 from wsub_allennlp.data.text import read_plain_text
 
@@ -100,6 +104,8 @@ class ExampleReader(DatasetReader):
         for part in parts:
             rows = self._rows(resolve(part.path))
             if part.selector or not self._as_given:
+                if empty := sum(not row.key for row in rows):
+                    logger.warning("%s: skipping %d rows without text.", part.path, empty)
                 rows = [row for row in rows if row.key]
             selected += part.selector.take(shuffled(rows, self._seed)) if part.selector else rows
         return selected
@@ -179,3 +185,82 @@ class ConllReader(ExampleReader):
         self._translated[path] = sum(changed), len(changed)
         translated, tokens = map(sum, zip(*self._translated.values(), strict=True))
         self.stats["spanish_share"] = translated / tokens
+
+
+class ReviewReader(ExampleReader):
+    """Reviews labelled `positive` or `negative`: distinct, shuffled, and by default balanced.
+
+    # Parameters
+
+    balance : Drops reviews of the larger class, before a selector counts them.
+    """
+
+    def __init__(
+        self,
+        balance: bool = True,
+        token_indexers: Optional[Dict[str, TokenIndexer]] = None,
+        label_field: bool = False,
+        seed: int = DEFAULT_SEED,
+        max_instances: Optional[int] = None,
+    ) -> None:
+        super().__init__(token_indexers, label_field, seed, max_instances)
+        self._balance = balance
+
+    def _test_split(self, path: Path) -> list[Row]:
+        """If `path` is a published training split, the test split whose texts it must not hold."""
+        return []
+
+    def _select(self, parts: list[Part]) -> list[Row]:
+        if self._as_given and not any(part.selector for part in parts):
+            return super()._select(parts)
+        paths = [resolve(part.path) for part in parts]
+        pools = self._pools(paths)
+        group = len(CLASSES) if self._balance else 1
+        selected = []
+        for part, path in zip(parts, paths, strict=True):
+            selected += part.selector.take(pools[path], group) if part.selector else pools[path]
+        return selected if self._as_given else distinct(selected)
+
+    def _pools(self, paths: list[Path]) -> dict[Path, list[Row]]:
+        """What each file's selector slices. A text in several files stays in one of them."""
+        pools = {}
+        taken: list[Row] = []
+        for path in sorted(set(paths)):
+            rows = [row for row in self._rows(path) if row.label and row.text]
+            rows = shuffled(without(rows, taken + self._test_split(path)), self._seed)
+            taken += rows
+            pools[path] = balanced(rows) if self._balance else rows
+            if rows and not pools[path]:
+                raise InputError(f"{path} has only {rows[0].label} reviews. Set balance to false.")
+            logger.info("%s: using %d of %d distinct reviews.", path, len(pools[path]), len(rows))
+        return pools
+
+
+@DatasetReader.register("wsub_blitzer")
+class BlitzerReader(ReviewReader):
+    """One domain's folder of the Multi-Domain Sentiment Dataset, raw or processed."""
+
+    def _rows(self, path: Path) -> list[Row]:
+        return read_blitzer(path)
+
+
+@DatasetReader.register("wsub_amazon")
+class AmazonReader(ReviewReader):
+    """Amazon product reviews as JSON Lines."""
+
+    def _rows(self, path: Path) -> list[Row]:
+        return read_amazon(path)
+
+    def _test_split(self, path: Path) -> list[Row]:
+        return amazon_test_split(path)
+
+
+@DatasetReader.register("wsub_imdb")
+class ImdbReader(ReviewReader):
+    """One split of the Large Movie Review Dataset."""
+
+    def _rows(self, path: Path) -> list[Row]:
+        return read_imdb(path)
+
+    def _test_split(self, path: Path) -> list[Row]:
+        return imdb_test_split(path)
