@@ -56,6 +56,16 @@ def test_logits_match_transformers(kind, head, tiny_bert, tmp_path):
         torch.testing.assert_close(row, expected, atol=1e-4, rtol=1e-4)
 
 
+def test_logits_are_the_same_without_onednn(tiny_bert, monkeypatch):
+    def run():
+        transformer = FrozenTransformer(tiny_bert, HEADS[0], dtype=torch.float32)
+        return torch.cat(logits(transformer, sequences()))
+
+    expected = run()
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    torch.testing.assert_close(run(), expected, atol=1e-4, rtol=1e-4)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, None], ids=["float32", "fastest"])
 @pytest.mark.parametrize("head", HEADS[:2])
 def test_logits_do_not_depend_on_the_batch(head, dtype, tiny_bert):
@@ -84,6 +94,12 @@ def test_content_follows_the_weights_and_not_the_path(tiny, tiny_bert, tmp_path)
 def test_a_missing_model_is_an_input_error(tmp_path):
     with pytest.raises(InputError, match=r"Cannot load .*absent"):
         WordFeatures(str(tmp_path / "absent"))
+
+
+def test_a_head_without_weights_is_refused(tiny_bert):
+    transformer = FrozenTransformer(tiny_bert, transformers.AutoModelForQuestionAnswering)
+    with pytest.raises(InputError, match="no weights for qa_outputs"):
+        next(transformer.run([[5, 6]]))
 
 
 def test_features_average_each_words_pieces(tiny_bert):

@@ -59,7 +59,7 @@ class WordFeatures(FromParams):
         with store.begin(buffers=True) as reader:
             return [self._from_bytes(reader.get(key)) for key in keys]
 
-    def _from_bytes(self, data: memoryview) -> torch.Tensor:
+    def _from_bytes(self, data: memoryview | None) -> torch.Tensor:
         if not data:
             return torch.zeros(0, self.dim, dtype=torch.float16)
         return torch.frombuffer(bytearray(data), dtype=torch.float16).view(-1, self.dim)

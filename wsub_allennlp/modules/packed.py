@@ -87,8 +87,9 @@ class _BlockLinear(nn.Module):
     def block(self, rows: Tensor) -> Tensor:
         rows = rows.to(self._bias.dtype)
         if self._weight.is_mkldnn:
-            fused = ("gelu", [], "none") if self._gelu else ("none", [], "")
-            return torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, *fused)
+            then, variant = ("gelu", "none") if self._gelu else ("none", "")
+            fused = torch.ops.mkldnn._linear_pointwise
+            return fused(rows, self._weight, self._bias, then, [], variant)
         outputs = functional.linear(rows, self._weight, self._bias)
         return functional.gelu(outputs) if self._gelu else outputs
 
@@ -139,7 +140,7 @@ class _Encoder(nn.Module):
 
     def forward(self, x: Tensor, output_hidden_states: bool = False, **options: Any) -> Any:
         # BERT passes a mask of 0 and -inf; DistilBERT, under another name, one of 1 and 0.
-        mask = options.get("attention_mask", options.get("attn_mask")).flatten(1)
+        mask = options["attn_mask" if "attn_mask" in options else "attention_mask"].flatten(1)
         real = mask == mask.max()  # (texts, longest)
         runs = [(len(list(run)), length) for length, run in groupby(real.sum(1).tolist())]
 

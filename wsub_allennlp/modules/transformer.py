@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,17 @@ def length_batches(lengths: Sequence[int], size: int = PIECES_PER_BATCH) -> Iter
         batch.append(index)
     if batch:
         yield batch
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """transformers warns at length about the layers and heads that are left unloaded on purpose."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)
 
 
 class FrozenTransformer:
@@ -84,13 +96,20 @@ class FrozenTransformer:
     def model(self) -> Any:
         packed = can_pack(self.config)
         # Loading draws random numbers, and when it happens depends on what is cached.
-        with torch.random.fork_rng(devices=[]):
-            model = self._load(
+        with torch.random.fork_rng(devices=[]), _quiet():
+            model, report = self._load(
                 self._auto_class,
                 config=self.config,
                 revision=self._commit,
                 torch_dtype=torch.float32 if packed else self.dtype,
                 attn_implementation="eager" if packed else None,
+                output_loading_info=True,
+            )
+        # Encoders often come without the pooler, which their hidden states do not pass through.
+        if missing := [key for key in report["missing_keys"] if "pooler." not in key]:
+            raise InputError(
+                f'"{self.model_name}" has no weights for {missing[0]}, so its output would be '
+                f"random. Name a model that was trained as a {type(model).__name__}."
             )
         model.to(self.device).requires_grad_(False)
         if packed:
