@@ -1,7 +1,7 @@
 """Start-up of `allennlp ... --include-package wsub_allennlp`, run by `wsub_allennlp.pth`.
 
 AllenNLP parses its arguments and imports `allennlp_models` before it loads any plugin, so these
-changes cannot be made from one. Only the standard library may be imported here.
+changes cannot be made from one. Nothing here may import torch or AllenNLP.
 """
 
 import sys
@@ -12,16 +12,16 @@ from types import ModuleType
 # Command-line scorers that register nothing. Importing one makes NLTK download two corpora.
 _DOWNLOADING_MODULES = ("narrativeqa", "orb", "orb_utils")
 
-
-def running_allennlp() -> bool:
-    """Whether this process is the `allennlp` script or `python -m allennlp`."""
-    program = Path(sys.orig_argv[-len(sys.argv)])
-    return program.name in ("allennlp", "allennlp.exe")
+# Whether this process is the `allennlp` script or `python -m allennlp`. The word before the
+# arguments says which; it is read here because `start` changes their number.
+RUNNING_ALLENNLP = any(
+    Path(word).name in ("allennlp", "allennlp.exe") for word in sys.orig_argv[-len(sys.argv) :][:1]
+)
 
 
 def start() -> None:
     included = ("--include-package", "wsub_allennlp") in pairwise(sys.argv)
-    if not running_allennlp() or not (included or "--include-package=wsub_allennlp" in sys.argv):
+    if not RUNNING_ALLENNLP or not (included or "--include-package=wsub_allennlp" in sys.argv):
         return
     for name in _DOWNLOADING_MODULES:
         module = ModuleType(f"allennlp_models.rc.tools.{name}")
@@ -45,7 +45,7 @@ def train_arguments(arguments: list[str]) -> list[str]:
 def _locate(config: str) -> str:
     if Path(config).exists() or Path(config).parts[0] != "training_config":
         return config
-    package = Path(__file__).parent
-    # A wheel holds the configs inside the package; a clone, beside it.
-    bundled = (root / config for root in (package, package.parent))
-    return next((str(path) for path in bundled if path.is_file()), config)
+    from wsub_allennlp.data.locations import bundled  # Most commands never need it.
+
+    shipped = bundled("training_config").parent / config
+    return str(shipped) if shipped.is_file() else config
