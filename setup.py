@@ -8,10 +8,62 @@ from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 
 # AllenNLP itself is installed with `--no-deps`, because its upper pins no longer resolve.
-# These are its requirements without those pins.
+# These are what it and allennlp-models import, without those pins.
 ALLENNLP_REQUIREMENTS = [
-    "torch",
+    "base58>=2.1.1",
+    "cached-path>=1.8",
+    "conllu>=4.4.2",
+    "dill>=0.3.4",
+    "fairscale>=0.4.13",
+    "ftfy",
+    "h5py>=3.6",
+    "huggingface-hub>=0.36",
+    "jsonnet>=0.22",
+    "nltk>=3.6.5",
+    "protobuf>=3.12",
+    "py-rouge==1.1",
+    "requests>=2.28",
+    "scikit-learn>=1.0.1",
+    "scipy>=1.7.3",
+    "sentencepiece>=0.1.96",
+    "setuptools>=77,<81",  # py-rouge imports pkg_resources
+    "spacy>=3.8,<4",
+    "tensorboardX>=1.2",
+    "termcolor>=1.1",
+    "torchvision>=0.24",
+    "tqdm>=4.62",
+    "word2number>=1.1",
 ]
+# What this package imports.
+REQUIREMENTS = [
+    "beautifulsoup4>=4.12",
+    "filelock>=3.12",
+    "httpx>=0.27",
+    "jmespath>=1",
+    "lmdb>=1.4",
+    "more-itertools>=10",
+    "numpy>=1.26",
+    "platformdirs>=4",
+    "pydantic>=2.7",
+    "regex>=2024.4",
+    "tenacity>=9",
+    "torch>=2.9",
+    "transformers>=4.49,<4.50",
+]
+EXTRAS = {
+    "aws": ["boto3>=1.34"],
+    "benchmarks": ["matplotlib>=3.8"],
+    "dev": [
+        "build",
+        "hypothesis",
+        "import-linter",
+        "jsonschema",
+        "mypy",
+        "packaging",
+        "pytest",
+        "ruff",
+    ],
+}
 HOOK = "wsub_allennlp.pth"
 BUNDLED_FOLDERS = ["fixtures", "training_config"]
 
@@ -28,7 +80,7 @@ class BuildWithHookAndData(build_py):
         for name in BUNDLED_FOLDERS:
             target = Path(self.build_lib, "wsub_allennlp", name)
             shutil.rmtree(target, ignore_errors=True)
-            shutil.copytree(name, target)
+            shutil.copytree(name, target, ignore=shutil.ignore_patterns("__pycache__"))
 
 
 setup(
@@ -38,6 +90,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=["wsub_allennlp", "wsub_allennlp.*"]),
-    install_requires=ALLENNLP_REQUIREMENTS,
+    install_requires=ALLENNLP_REQUIREMENTS + REQUIREMENTS,
+    extras_require=EXTRAS,
     cmdclass={"build_py": BuildWithHookAndData},
 )
