@@ -1,0 +1,5 @@
+// Table 2: the small-vocabulary service on CoNLL-Spanish.
+local services = import '../services.libsonnet';
+
+(import '../targets.libsonnet').conll_spa
++ (import 'reinforce.libsonnet')(services.small, services.news)

@@ -1,0 +1,58 @@
+"""Words that no edit may touch."""
+
+from collections.abc import Iterable
+
+import regex
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.values import Edit
+
+_NUMBER = r"(?<!\w)\d+(?:[.,:/-]\d+)*(?:\p{L}{1,3})?(?!\w)"
+_NEGATION = (
+    r"(?i:\b(?:no|not|nor|neither|never|none|nothing|nobody|nowhere|without|cannot"
+    r"|\w*n['\u2019]t|(?:do|does|did|is|are|was|were|has|have|had|could|would|should|ca|wo|ai)nt)\b)"
+)
+
+
+class Protection:
+    """Protects whole `words` in any letter case, and whatever the `patterns` match.
+
+    Numbers (with a short unit or ordinal ending) and English negations are protected unless
+    `numbers` or `negations` is turned off.
+    """
+
+    def __init__(
+        self,
+        words: Iterable[str] = (),
+        patterns: Iterable[str] = (),
+        numbers: bool = True,
+        negations: bool = True,
+    ) -> None:
+        words, patterns = list(words), list(patterns)
+        self.settings = {
+            "words": words,
+            "patterns": patterns,
+            "numbers": numbers,
+            "negations": negations,
+        }
+        sources = patterns + [_NUMBER] * numbers + [_NEGATION] * negations
+        if words:
+            sources.append(rf"(?i)(?<!\w)(?:{'|'.join(map(regex.escape, words))})(?!\w)")
+        try:
+            self._patterns = [regex.compile(source) for source in sources]
+        except regex.error as error:
+            raise InputError(f"protected pattern {error.pattern!r}: {error}") from None
+
+    def offsets(self, text: str) -> set[int]:
+        """The position of every protected character."""
+        return {
+            offset
+            for pattern in self._patterns
+            for match in pattern.finditer(text)
+            for offset in range(*match.span())
+        }
+
+    def allowed(self, text: str, edits: Iterable[Edit]) -> list[Edit]:
+        edits = list(edits)
+        protected = self.offsets(text) if edits else set()
+        return [edit for edit in edits if protected.isdisjoint(range(edit.start, edit.end))]

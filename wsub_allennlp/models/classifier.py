@@ -1,0 +1,83 @@
+"""The paper's sentiment service (section 5.5): a fine-tuned BERT classifier."""
+
+from typing import Any, Dict, List, Optional
+
+import torch
+import transformers
+from allennlp.data import Vocabulary
+from allennlp.models import Model
+from allennlp.training.metrics import CategoricalAccuracy
+
+from wsub_allennlp.core.values import Example
+from wsub_allennlp.modules.transformer import fastest_dtype, length_batches
+
+
+@Model.register("wsub_bert_classifier")
+class BertClassifier(Model):
+    """Reads a text in windows of `max_length` word pieces, and averages their logits by length.
+
+    Training reads only a text's first `training_windows` windows, if that is set.
+    """
+
+    default_predictor = "wsub_model"
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        model_name: str,
+        max_length: int = 512,
+        training_windows: Optional[int] = None,
+    ) -> None:
+        super().__init__(vocab)
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(model_name)
+        self.bert = transformers.AutoModelForSequenceClassification.from_pretrained(
+            model_name, num_labels=vocab.get_vocab_size("labels")
+        )
+        self._max_length = min(max_length, self.bert.config.max_position_embeddings)
+        self._training_windows = training_windows
+        self._accuracy = CategoricalAccuracy()
+
+    def forward(
+        self, example: List[Example], label: Optional[torch.Tensor] = None
+    ) -> Dict[str, Any]:
+        logits = self._logits([each.text for each in example])
+        names = [self.vocab.get_token_from_index(i, "labels") for i in logits.argmax(1).tolist()]
+        output = {"label": names, "probs": logits.softmax(1)}
+        if label is not None:
+            output["loss"] = torch.nn.functional.cross_entropy(logits, label)
+            self._accuracy(logits, label)
+        return output
+
+    def _logits(self, texts: List[str]) -> torch.Tensor:
+        encoded = self._tokenizer(
+            texts,
+            truncation=True,
+            max_length=self._max_length,
+            return_overflowing_tokens=True,
+            split_special_tokens=True,
+        )
+        owners = encoded["overflow_to_sample_mapping"]
+        limit = self._training_windows if self.training else None
+        windows = [
+            (owner, ids)
+            for index, (owner, ids) in enumerate(zip(owners, encoded["input_ids"], strict=True))
+            if limit is None or index < limit or owners[index - limit] != owner
+        ]
+        device = self.bert.device
+        dtype = fastest_dtype(device)
+        totals = torch.zeros(len(texts), self.bert.num_labels, device=device)
+        lengths = torch.zeros(len(texts), 1, device=device)
+        for batch in length_batches([len(ids) for _, ids in windows]):
+            rows = torch.tensor([windows[index][0] for index in batch], device=device)
+            padded = self._tokenizer.pad(
+                {"input_ids": [windows[index][1] for index in batch]}, return_tensors="pt"
+            ).to(device)
+            with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+                logits = self.bert(**padded).logits
+            length = padded["attention_mask"].sum(1, keepdim=True).float()
+            totals = totals.index_add(0, rows, logits.float() * length)
+            lengths = lengths.index_add(0, rows, length)
+        return totals / lengths
+
+    def get_metrics(self, reset: bool = False) -> Dict[str, float]:
+        return {"accuracy": self._accuracy.get_metric(reset)}

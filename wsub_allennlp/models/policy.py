@@ -1,0 +1,62 @@
+"""What every substitution policy has: a task, a service, and a way to rewrite a text."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, Dict, List, Optional, Union
+
+import torch
+from allennlp.data import Vocabulary
+from allennlp.models import Model
+
+from wsub_allennlp.core.edits import Rewrite
+from wsub_allennlp.core.protection import Protection
+from wsub_allennlp.core.tasks import task_named
+from wsub_allennlp.core.values import Edit, Example
+from wsub_allennlp.models.service_link import ServiceLink
+from wsub_allennlp.modules.transformer import length_batches
+
+ServiceConfig = Union[str, Dict[str, Any]]
+
+
+class Policy(Model):
+    """`protect` holds the arguments of `Protection`. While `editing` is off, nothing is edited."""
+
+    default_predictor = "wsub_rewrite"
+    editing: torch.Tensor
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        task: str,
+        service: ServiceConfig,
+        protect: Optional[Dict[str, Any]],
+        serialization_dir: Optional[str],
+    ) -> None:
+        super().__init__(vocab)
+        self.task = task_named(task)
+        self.service = ServiceLink(service, task, serialization_dir)
+        self.protection = Protection(**protect or {})
+        self.register_buffer("editing", torch.tensor(True))
+
+    @torch.no_grad()
+    def rewrite(self, examples: Sequence[Example], remember: bool = False) -> list[Rewrite]:
+        """With `remember`, the texts' features go through the feature cache."""
+        edits: list[list[Edit]] = [[] for _ in examples]
+        if self.editing:
+            filled = [index for index, example in enumerate(examples) if example.tokens]
+            for batch in length_batches([len(examples[index].tokens) for index in filled]):
+                rows = [filled[position] for position in batch]
+                chosen = self._edits([examples[row] for row in rows], remember)
+                for row, found in zip(rows, chosen, strict=True):
+                    edits[row] = self.protection.allowed(examples[row].text, found)
+        return [Rewrite(one.text, found) for one, found in zip(examples, edits, strict=True)]
+
+    def _edits(self, examples: Sequence[Example], remember: bool) -> list[list[Edit]]:
+        raise NotImplementedError
+
+    def forward(self, example: List[Example]) -> Dict[str, Any]:
+        rewrites = self.rewrite(example)
+        return {
+            "sent": [rewrite.sent for rewrite in rewrites],
+            "edits": [[asdict(edit) for edit in rewrite.edits] for rewrite in rewrites],
+        }

@@ -1,0 +1,69 @@
+"""Train a service from its own config on first use, and keep it by content."""
+
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from allennlp.commands.train import TrainModel
+from allennlp.common import Params
+from allennlp.common.util import prepare_environment
+from allennlp.models.archival import CONFIG_NAME, archive_model
+from filelock import FileLock
+
+from wsub_allennlp.core.cache import cache_folder, replacing
+from wsub_allennlp.data.locations import resolve
+from wsub_allennlp.data.selection import parse_path
+
+logger = logging.getLogger(__name__)
+
+
+def trained_archive(config: dict[str, Any]) -> Path:
+    """The archive of the model that `config` trains on the data as it is now."""
+    folder = cache_folder("services") / _content_key(config)
+    archive = folder.with_suffix(".tar.gz")
+    with FileLock(folder.with_suffix(".lock")):
+        if not archive.exists():
+            logger.info("Training the service. Later runs will find it in %s.", archive)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            _train(Params(config).duplicate(), folder, archive)
+            shutil.rmtree(folder)
+    return archive
+
+
+def _train(params: Params, folder: Path, archive: Path) -> None:
+    params.to_file(str(folder / CONFIG_NAME))
+    prepare_environment(params)
+    included = ["metrics.json", *params.pop("include_in_archive", [])]
+    run = TrainModel.from_params(params, serialization_dir=str(folder), local_rank=0)
+    run.finish(run.run())
+    with replacing(archive) as draft:
+        archive_model(folder, archive_path=draft, include_in_archive=included)
+
+
+def _content_key(config: dict[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps(config, sort_keys=True).encode())
+    for name in sorted(set(_data_paths(config))):
+        for part in parse_path(name):
+            path = resolve(part.path)
+            # A part of a tar file is named as if the file were a folder.
+            path = path if path.exists() else path.parent
+            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+                if file.is_file():
+                    with file.open("rb") as content:
+                        digest.update(hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()[:32]
+
+
+def _data_paths(config: dict[str, Any]) -> Iterator[str]:
+    """The local files that a config reads: by AllenNLP's custom, under `*_path` and `*_file`."""
+    for key, value in config.items():
+        if isinstance(value, dict):
+            yield from _data_paths(value)
+        elif isinstance(value, str) and key.endswith(("_path", "_file")):
+            if not value.startswith(("hf:", "http://", "https://")):
+                yield value

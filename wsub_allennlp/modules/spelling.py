@@ -1,0 +1,45 @@
+"""Word vectors from spelling alone, so that words spelled alike lie close together."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from unicodedata import combining, normalize
+
+DIM = 256
+
+
+@lru_cache(maxsize=2**16)
+def _signs(feature: str) -> np.ndarray:
+    digest = hashlib.shake_128(feature.encode(errors="replace")).digest(DIM // 8)
+    return np.unpackbits(np.frombuffer(digest, np.uint8)).astype(np.int8) * 2 - 1
+
+
+def shape(word: str) -> str:
+    """A word's letter case, or what it is made of if it has no case."""
+    if any(map(str.isdigit, word)):
+        return "number"
+    if word.islower():
+        return "lower"
+    if word.istitle():
+        return "title"
+    if word.isupper():
+        return "upper"
+    return "mixed" if word.lower() != word else "other"
+
+
+@lru_cache(maxsize=2**16)
+def _vector(word: str) -> np.ndarray:
+    plain = "".join(c for c in normalize("NFKD", word.casefold()) if not combining(c))
+    marked = f"<{plain}>"
+    grams = [marked[i : i + n] for n in (2, 3, 4) for i in range(len(marked) - n + 1)]
+    letters = np.sum([_signs(gram) for gram in grams], 0, dtype=np.float32) / len(grams) ** 0.5
+    vector = letters + 0.4 * _signs("shape " + shape(word)) + 0.4 * _signs("word " + word)
+    return (vector / np.linalg.norm(vector)).astype(np.float32)
+
+
+def spelling_vectors(words: Sequence[str]) -> torch.Tensor:
+    """(words, DIM) unit vectors: sums of hashed character n-grams, letter case and the word."""
+    return torch.from_numpy(np.array([_vector(word) for word in words], np.float32)).view(-1, DIM)

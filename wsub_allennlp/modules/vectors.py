@@ -1,0 +1,71 @@
+"""Pretrained word vectors for the tagger: a GloVe file, or a transformer's input embeddings."""
+
+import hashlib
+from typing import Optional
+
+import torch
+from allennlp.data import Vocabulary
+from allennlp.modules.token_embedders import Embedding, TokenEmbedder
+
+from wsub_allennlp.core.cache import cache_folder, replacing
+from wsub_allennlp.data.locations import resolve
+from wsub_allennlp.modules.transformer import FrozenTransformer
+
+TRANSFORMER_DIM = 200
+
+
+def principal_components(vectors: torch.Tensor, dim: int) -> torch.Tensor:
+    """The rows, centred, on their `dim` strongest directions; zeros fill any that are missing."""
+    centred = vectors.float() - vectors.float().mean(0)
+    _, directions = torch.linalg.eigh(centred.T @ centred)
+    reduced = centred @ directions.flip(1)[:, :dim]
+    return torch.nn.functional.pad(reduced, (0, dim - reduced.size(1)))
+
+
+def vectors_file(name: str) -> str:
+    """The path of a data file in GloVe's format; `hf:MODEL` is exported to one on first use."""
+    if not name.startswith("hf:"):
+        return str(resolve(name))
+    path = cache_folder("vectors") / f"{hashlib.sha256(name.encode()).hexdigest()}.txt"
+    if not path.exists():
+        transformer = FrozenTransformer(name.removeprefix("hf:"))
+        tokenizer = transformer.tokenizer
+        words = {
+            word: index
+            for index in range(len(tokenizer))
+            if (word := tokenizer.decode([index]).strip())
+            and tokenizer([word], is_split_into_words=True, add_special_tokens=False).input_ids
+            == [index]
+        }
+        table = transformer.model.get_input_embeddings().weight[list(words.values())]
+        table = principal_components(table, TRANSFORMER_DIM)
+        with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+            for word, row in zip(words, (0.5 * table / table.std()).tolist(), strict=True):
+                print(word, *(f"{value:.4f}" for value in row), file=file)
+    return str(path)
+
+
+@TokenEmbedder.register("wsub_embedding")
+class WordEmbedding(Embedding):
+    """An embedding that starts from `pretrained_file`, and learns a vector for unknown words.
+
+    In training, each word is hidden as unknown with probability `word_dropout`.
+    """
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        embedding_dim: int,
+        pretrained_file: Optional[str] = None,
+        word_dropout: float = 0.0,
+    ) -> None:
+        path = vectors_file(pretrained_file) if pretrained_file else None
+        super().__init__(embedding_dim=embedding_dim, pretrained_file=path, vocab=vocab)
+        self._word_dropout = word_dropout
+        self._unknown = vocab.get_token_index(vocab._oov_token)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        if self.training:
+            hidden = torch.rand(tokens.shape, device=tokens.device) < self._word_dropout
+            tokens = tokens.masked_fill(hidden, self._unknown)
+        return super().forward(tokens)

@@ -1,0 +1,86 @@
+"""The `archive:` service: a tagger or classifier that `allennlp train` archived."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import torch
+from allennlp.data import DatasetReader, Instance, Token
+from allennlp.models import Model
+from allennlp.models.archival import Archive, load_archive
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.tags import spans_from_tags
+from wsub_allennlp.core.values import Answer, Example
+from wsub_allennlp.data.readers import ExampleReader
+from wsub_allennlp.modules.transformer import length_batches
+from wsub_allennlp.services.base import TAGGING, Service
+
+
+class ArchiveService(Service):
+    """`path` is a `model.tar.gz` whose model gives `tags` or a `label`. It loads on first use."""
+
+    batch_size = 1024
+
+    def __init__(self, task: str, path: str) -> None:
+        super().__init__(task)
+        self._path = Path(path).expanduser()
+        if not self._path.is_file():
+            raise InputError(f"{path} is not a file. Name the model.tar.gz of a training run.")
+
+    def identity(self) -> dict[str, Any]:
+        with self._path.open("rb") as content:
+            return {"type": "archive", "sha256": hashlib.file_digest(content, "sha256").hexdigest()}
+
+    def answer(self, texts: Sequence[str]) -> list[Answer]:
+        examples = [Example.from_text(text) for text in texts]
+        model, reader = self._archive.model, self._archive.validation_dataset_reader
+        return model_answers(model, reader, examples, self.task == TAGGING)
+
+    @cached_property
+    def _archive(self) -> Archive:
+        import_module("wsub_allennlp.plugin")
+        # Building a model draws random numbers, and when that happens depends on what is cached.
+        with torch.random.fork_rng(devices=[]):
+            archive = load_archive(self._path)
+        archive.model.eval()
+        return archive
+
+
+def model_answers(
+    model: Model, reader: DatasetReader, examples: Sequence[Example], tagging: bool
+) -> list[Answer]:
+    """A model's answers to examples in our tokenizer's tokens."""
+    answers = [Answer(entities=()) if tagging else Answer(error="the text is empty")] * len(
+        examples
+    )
+    filled = [index for index, example in enumerate(examples) if example.tokens]
+    for batch in length_batches([len(examples[index].tokens) for index in filled]):
+        rows = [filled[position] for position in batch]
+        instances = [_instance(reader, examples[row], tagging) for row in rows]
+        for row, output in zip(rows, model.forward_on_instances(instances), strict=True):
+            answers[row] = _answer(examples[row], output, tagging)
+    return answers
+
+
+def _instance(reader: DatasetReader, example: Example, tagging: bool) -> Instance:
+    if isinstance(reader, ExampleReader):
+        return reader.instance(example)
+    # AllenNLP's own tagging readers take tokens, and its classification readers take text.
+    instance = reader.text_to_instance(list(map(Token, example.words)) if tagging else example.text)
+    reader.apply_token_indexers(instance)
+    return instance
+
+
+def _answer(example: Example, output: dict[str, Any], tagging: bool) -> Answer:
+    needed = "tags" if tagging else "label"
+    if needed not in output:
+        raise InputError(f"The archived model gives no {needed}. Check the archive and the task.")
+    if tagging:
+        tags = output["tags"][: len(example.tokens)]
+        return Answer(entities=spans_from_tags(example.tokens, tags))
+    confidence = float(max(output["probs"])) if "probs" in output else None
+    return Answer(label=output["label"], confidence=confidence)

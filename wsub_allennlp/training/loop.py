@@ -1,0 +1,153 @@
+"""The one training loop: epochs, checkpoints and early stopping."""
+
+import logging
+import time
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Optional
+
+import torch
+from allennlp.common.util import dump_metrics, peak_cpu_memory
+from allennlp.models import Model
+from allennlp.training import Trainer
+
+from wsub_allennlp.core.cache import replacing
+
+logger = logging.getLogger(__name__)
+
+Metrics = dict[str, Any]
+
+
+@dataclass
+class Progress:
+    """`best_epoch` is -1 while nothing has beaten the starting point."""
+
+    best: Metrics
+    best_epoch: int = -1
+    epochs_done: int = 0
+    latest: Metrics = field(default_factory=dict)
+
+
+class Loop(Trainer):
+    """Keeps the weights with the best development `f1`; a tie keeps the earlier ones.
+
+    Epoch 0 scores the untrained model. Each later epoch is seeded by its number, so a recovered run
+    repeats the queries of the epoch that it lost, and finds their answers in the cache.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        serialization_dir: str,
+        num_epochs: int,
+        patience: Optional[int],
+        cuda_device: int,
+    ) -> None:
+        super().__init__(serialization_dir, cuda_device)
+        self.model = model.to(self.cuda_device)
+        self._folder = Path(serialization_dir)
+        self._num_epochs = num_epochs
+        self._patience = patience
+        self._seed = torch.initial_seed()  # The config's `pytorch_seed`.
+
+    def _begin(self) -> Metrics:
+        """Put the model in the state that training has to beat, and return its metrics."""
+        raise NotImplementedError
+
+    def _learn(self, epoch: int) -> Metrics:
+        raise NotImplementedError
+
+    def _validate(self) -> Metrics:
+        raise NotImplementedError
+
+    def _accepts(self, metrics: Metrics) -> bool:
+        """Whether a model with these development metrics may become the best."""
+        return True
+
+    def _stop_reason(self) -> Optional[str]:
+        return None
+
+    def _state(self) -> dict[str, Any]:
+        """What a checkpoint holds beside the weights: tensors and plain types only."""
+        return {}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        pass
+
+    def train(self) -> Metrics:
+        started = time.monotonic()
+        progress = self._recover() or self._start()
+        while not (reason := self._why_stop(progress)):
+            self._run_epoch(progress)
+        logger.info("Stopped: %s.", reason)
+        self.model.load_state_dict(self._load("best.th"))
+        self.model.eval()
+        return {
+            **progress.latest,
+            "best_epoch": progress.best_epoch,
+            **_prefixed("best_validation", progress.best),
+            "stopped": reason,
+            "training_duration": str(timedelta(seconds=time.monotonic() - started)),
+            "peak_worker_0_memory_MB": peak_cpu_memory()[0] / 2**20,
+        }
+
+    def get_best_weights_path(self) -> Optional[str]:
+        path = self._folder / "best.th"
+        return str(path) if path.exists() else None
+
+    def _why_stop(self, progress: Progress) -> Optional[str]:
+        stale = progress.epochs_done - 1 - max(progress.best_epoch, 0)
+        if reason := self._stop_reason():
+            return reason
+        if progress.epochs_done > self._num_epochs:
+            return "all epochs are done"
+        if self._patience is not None and stale >= self._patience:
+            return "the development score stopped rising"
+        return None
+
+    def _start(self) -> Progress:
+        progress = Progress(self._begin())
+        self._save("best.th", self.model.state_dict())
+        return progress
+
+    def _run_epoch(self, progress: Progress) -> None:
+        epoch = progress.epochs_done
+        torch.manual_seed((self._seed * 1000 + epoch) % 2**63)
+        self.model.train()
+        learned = self._learn(epoch)
+        self.model.eval()
+        validated = self._validate()
+        if validated["f1"] > progress.best["f1"] and self._accepts(validated):
+            progress.best, progress.best_epoch = validated, epoch
+            self._save("best.th", self.model.state_dict())
+        progress.epochs_done += 1
+        progress.latest = {
+            "epoch": epoch,
+            **_prefixed("training", learned),
+            **_prefixed("validation", validated),
+        }
+        dump_metrics(str(self._folder / f"metrics_epoch_{epoch}.json"), progress.latest, log=True)
+        self._save(
+            "checkpoint.th",
+            {"model": self.model.state_dict(), "progress": asdict(progress), **self._state()},
+        )
+
+    def _recover(self) -> Optional[Progress]:
+        if not (self._folder / "checkpoint.th").exists():
+            return None
+        state = self._load("checkpoint.th")
+        self.model.load_state_dict(state["model"])
+        self._restore(state)
+        return Progress(**state["progress"])
+
+    def _save(self, name: str, state: dict[str, Any]) -> None:
+        with replacing(self._folder / name) as draft, draft.open("wb") as file:
+            torch.save(state, file)
+
+    def _load(self, name: str) -> dict[str, Any]:
+        return torch.load(self._folder / name, map_location="cpu")
+
+
+def _prefixed(prefix: str, metrics: Metrics) -> Metrics:
+    return {f"{prefix}_{name}": value for name, value in metrics.items()}

@@ -1,0 +1,178 @@
+"""What all substitution learners share: the client, the budget, and honest scoring."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Optional
+
+import numpy as np
+import torch
+from allennlp.data import DataLoader
+
+from wsub_allennlp.core.edits import Rewrite
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.tasks import Task
+from wsub_allennlp.core.values import Answer, Example
+from wsub_allennlp.evaluation.scores import resampled_gains, score, tally
+from wsub_allennlp.models.policy import Policy
+from wsub_allennlp.services import Client
+from wsub_allennlp.training.loop import Loop, Metrics
+
+logger = logging.getLogger(__name__)
+
+
+def labelled_examples(loader: Optional[DataLoader], task: Task, setting: str) -> list[Example]:
+    if loader is None:
+        raise InputError(f"The config needs {setting}: edits are kept only if they help there.")
+    examples = [instance["example"].metadata for instance in loader.iter_instances()]
+    for example in examples:
+        if not task.is_labelled(example):
+            raise InputError(
+                f"{setting}: {example.text[:60]!r} has no {task.gold_field}, "
+                f"which the task {task.name} needs. Label it, or change model.task."
+            )
+    return [example for example in examples if example.tokens]
+
+
+class SubstitutionTrainer(Loop):
+    """Starts from "edit nothing", which a policy has to beat on the development data.
+
+    # Parameters
+
+    queries_per_example : Caps `queries`, cached or not, at so many for each labelled example.
+    evidence : The development gain that a policy must show, in bootstrap standard errors.
+    """
+
+    model: Policy
+
+    def __init__(
+        self,
+        model: Policy,
+        serialization_dir: str,
+        data_loader: DataLoader,
+        validation_data_loader: Optional[DataLoader],
+        num_epochs: int,
+        patience: Optional[int],
+        queries_per_example: Optional[float],
+        evidence: float,
+        cuda_device: int,
+    ) -> None:
+        super().__init__(model, serialization_dir, num_epochs, patience, cuda_device)
+        self.data_loader = data_loader
+        self._task = model.task
+        self._training = labelled_examples(data_loader, self._task, "train_data_path")
+        self._development = labelled_examples(
+            validation_data_loader, self._task, "validation_data_path"
+        )
+        self._evidence = evidence
+        labelled = len(self._training) + len(self._development)
+        self._cap = sys.maxsize
+        if queries_per_example is not None:
+            self._cap = int(queries_per_example * labelled)
+        self._out_of_queries = False
+
+    @cached_property
+    def client(self) -> Client:
+        return self.model.service.for_training(ledger=str(self._folder.resolve()))
+
+    def hold_back_for(self, test: Sequence[Example]) -> None:
+        """Keep enough budget to score `test` raw and rewritten, but at most half of it."""
+        texts = [example.text + ending for example in test for ending in ("", " rewritten")]
+        whole = self.client.remaining
+        self.client.hold_back(texts)
+        if whole is not None and (self.client.remaining or 0) < whole // 2:
+            self.client.hold_back(whole // 2)
+
+    def train(self) -> Metrics:
+        metrics = super().train()
+        if not self.model.editing:
+            logger.warning("No policy beat the raw service on development data: nothing is edited.")
+        return {**metrics, "queries": self.client.queries, **self._spending()}
+
+    def test(self, examples: Sequence[Example]) -> Metrics:
+        """Score the rows that the service answers both raw and rewritten."""
+        self.client.hold_back(0)
+        rewrites = self.model.rewrite(examples, remember=True)
+        pairs = [one for rewrite in rewrites for one in (Rewrite(rewrite.text), rewrite)]
+        answers = self._ask(pairs)
+        rows = [
+            row
+            for row in zip(examples, rewrites, answers[::2], answers[1::2], strict=True)
+            if row[2].error is None and row[3].error is None
+        ]
+        metrics = {"size": len(rows), "unanswered": len(examples) - len(rows)}
+        if rows:
+            metrics |= self._compare(*zip(*rows, strict=True))
+        return {**{f"test_{name}": value for name, value in metrics.items()}, **self._spending()}
+
+    def _spending(self) -> Metrics:
+        return {"paid_queries": self.client.paid_queries, "spent_usd": self.client.spent_usd}
+
+    def _ask(self, rewrites: Sequence[Rewrite]) -> list[Answer]:
+        answers = self.client.ask([rewrite.sent for rewrite in rewrites])
+        return [one.restore(answer) for one, answer in zip(rewrites, answers, strict=True)]
+
+    def _allowance(self) -> int:
+        """The queries that learning may use and still leave a development pass."""
+        paid = self.client.remaining
+        left = min(self._cap - self.client.queries, sys.maxsize if paid is None else paid)
+        return max(left - len(self._development), 0)
+
+    def _stop_reason(self) -> Optional[str]:
+        spent = self._out_of_queries or self.client.exhausted
+        return "the budget ran out" if spent else None
+
+    def _begin(self) -> Metrics:
+        self.model.editing.fill_(False)
+        return self._validate()
+
+    def _validate(self) -> Metrics:
+        return self._judge(self._rewrite_development())
+
+    def _rewrite_development(self) -> list[Rewrite]:
+        return self.model.rewrite(self._development, remember=True)
+
+    @cached_property
+    def _raw_development(self) -> list[Answer]:
+        return self.client.ask([example.text for example in self._development])
+
+    def _judge(self, rewrites: Sequence[Rewrite]) -> Metrics:
+        """Score rewrites of the development texts. One that gets no answer counts as wrong."""
+        raw = self._raw_development
+        rows = [row for row, answer in enumerate(raw) if answer.error is None]
+        if not rows and not self.client.exhausted:
+            raise InputError(f"The service answered no development text: {raw[0].error}")
+        rewrites = [rewrites[row] for row in rows]
+        examples = [self._development[row] for row in rows]
+        metrics = self._compare(examples, rewrites, [raw[row] for row in rows], self._ask(rewrites))
+        return {**metrics, "queries": self.client.queries}
+
+    def _accepts(self, metrics: Metrics) -> bool:
+        return metrics["f1"] - metrics["service_f1"] >= self._evidence * metrics["gain_error"]
+
+    def _compare(
+        self,
+        examples: Sequence[Example],
+        rewrites: Sequence[Rewrite],
+        raw: Sequence[Answer],
+        answers: Sequence[Answer],
+    ) -> Metrics:
+        task = self._task
+        gains = resampled_gains(tally(task, examples, raw), tally(task, examples, answers))
+        edited = sum(len(e.old.split()) for rewrite in rewrites for e in rewrite.edits)
+        return {
+            **{f"service_{name}": value for name, value in score(task, examples, raw).items()},
+            **score(task, examples, answers),
+            "gain_error": float(gains.std()),
+            "gain_interval": np.percentile(gains, [2.5, 97.5]).tolist(),
+            "edit_rate": edited / max(sum(len(example.tokens) for example in examples), 1),
+        }
+
+    def _state(self) -> dict[str, Any]:
+        asked = np.frombuffer(self.client.export_queries(), np.uint8)
+        return {"asked": torch.from_numpy(asked.copy()), "out_of_queries": self._out_of_queries}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.client.restore_queries(state["asked"].numpy().tobytes())
+        self._out_of_queries = state["out_of_queries"]
