@@ -23,6 +23,11 @@ def _in_word(character: str) -> bool:
     return _IN_WORD.match(character) is not None
 
 
+def splits_word(text: str, offset: int) -> bool:
+    """Whether `offset` lies between two letters or digits of one word."""
+    return 0 < offset < len(text) and _in_word(text[offset - 1]) and _in_word(text[offset])
+
+
 def repair(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
     """Sorted entities that neither overlap nor stop inside a word.
 
@@ -38,9 +43,9 @@ def repair(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
             end -= 1
         if start == end:
             continue
-        while start > 0 and _in_word(text[start - 1]) and _in_word(text[start]):
+        while splits_word(text, start):
             start -= 1
-        while end < len(text) and _in_word(text[end]) and _in_word(text[end - 1]):
+        while splits_word(text, end):
             end += 1
         if repaired and start < repaired[-1].end:
             first = repaired[-1]
