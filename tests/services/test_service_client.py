@@ -181,9 +181,12 @@ def test_half_a_money_budget_is_refused(options, message):
 def test_a_text_that_breaks_its_batch_costs_only_itself(error):
     service = failing(error, lambda texts: "text 5" in texts)
     for _ in range(2):  # The second time it is the only text sent, and the service is still up.
-        answers = client_of(service).ask(TEXTS)
+        answers = (client := client_of(service)).ask(TEXTS)
         assert "poison" in answers.pop(5).error
         assert [a.label for a in answers] == [t.upper() for t in TEXTS if t != "text 5"]
+    paid = client.paid_queries
+    assert client.ask(["text 5"])[0].error
+    assert client.paid_queries == paid
 
 
 @pytest.mark.parametrize(

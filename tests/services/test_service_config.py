@@ -55,6 +55,7 @@ def test_wrong_configs(config, message):
         ({"type": "google", "endpoint": "http://service.invalid"}, "unencrypted"),
         ({"spec": "openai:m", "parameters": {"n": 9}}, "may not set n"),
         ({"spec": REMOTE, "request": {"q": "text"}}, "template needs"),
+        ({"spec": REMOTE, "headers": {"X-Team": "caf\u00e9"}}, "ASCII"),
         ({"spec": REMOTE, "results": "a[["}, "not JMESPath"),
         ({"spec": REMOTE, "api_key_env": "UNSET_VARIABLE"}, "UNSET_VARIABLE"),
     ],
@@ -89,6 +90,7 @@ def test_checking_needs_no_key_budget_or_module(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     check_config({"spec": "openai:m", "max_completion_tokens": 9, "label_map": {"KEY": "MISC"}})
     check_config({"spec": REMOTE, "api_key_env": "A_KEY", "api_key_header": "X-Key"})
+    check_config({"spec": REMOTE, "request": {"key": "$text"}})
     check_config("python:no_such_module:f")
 
 

@@ -84,13 +84,14 @@ class Dispatcher:
             return
         except (Refused, TryAgain) as error:
             failure = error
+        final = isinstance(failure, Refused)
         if isinstance(failure, TryAgain) and self._replies == replies:
-            self._require_alive(failure)
+            final = self._blame_the_texts(failure)
         pending = [text for text in batch if text not in answers]
         if len(pending) > 1 and not isinstance(failure, Throttled):
             for text in pending:
                 self._resolve([text], answers)
-        elif isinstance(failure, Refused):
+        elif final:
             self._record({pending[0]: Answer(error=str(failure))}, answers)
         else:
             answers.update(dict.fromkeys(pending, Answer(error=f"no answer: {failure}")))
@@ -143,27 +144,28 @@ class Dispatcher:
                         f"Check its options. The last reason: {answer.error}"
                     )
 
-    def _require_alive(self, failure: TryAgain) -> None:
-        """Tell a service that is down from a text that breaks it, by asking something harmless."""
+    def _blame_the_texts(self, failure: TryAgain) -> bool:
+        """Whether the service takes a harmless text. If it fails that too, it is down."""
         if isinstance(failure, Throttled):
             raise ServiceError(
                 f"The service keeps throttling: {failure}. Lower calls_per_second, or wait."
             )
-        try:
-            if isinstance(failure, Unreachable):
-                raise failure
-            attempts = min(_PROBE_ATTEMPTS, self._options.retries + 1)
-            with suppress(Refused):
-                self._retrying(attempts)(self._probe)
-        except TryAgain:
-            raise ServiceError(
-                f"The service is down: {failure}. Answers so far are cached; run again to go on."
-            ) from None
+        if not isinstance(failure, Unreachable):
+            with suppress(TryAgain):
+                return self._retrying(min(_PROBE_ATTEMPTS, self._options.retries + 1))(self._probe)
+        raise ServiceError(
+            f"The service is down: {failure}. Answers so far are cached; run again to go on."
+        )
 
-    def _probe(self) -> None:
-        for row in self._call([_PROBE]):
-            if isinstance(row, TryAgain):
-                raise row
+    def _probe(self) -> bool:
+        """False if the budget cannot pay to find out."""
+        try:
+            rows = self._call([_PROBE])
+        except Refused:
+            return True
+        if rows and isinstance(rows[0], TryAgain):
+            raise rows[0]
+        return bool(rows)
 
     def _retrying(self, attempts: int) -> Retrying:
         return Retrying(

@@ -24,7 +24,7 @@ def reject_secrets(config: Any, where: str = "service") -> None:
     """Raise `InputError` if the config seems to hold a key. The message never repeats it."""
     if isinstance(config, Mapping):
         for name, value in config.items():
-            if name == "label_map" or value is None:
+            if name == "label_map" or value in (None, "$text", "$texts"):
                 continue
             if str(name).endswith("_env") and not _VARIABLE_NAME.fullmatch(str(value)):
                 raise InputError(

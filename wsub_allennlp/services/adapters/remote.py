@@ -6,6 +6,8 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import httpx
+
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.values import Answer
 from wsub_allennlp.services.adapters.protocol import SHAPE_ERRORS, describe_shape_error
@@ -31,7 +33,7 @@ class RemoteService(Service):
     def __init__(self, task: str, url: str, timeout: float) -> None:
         super().__init__(task)
         self.transport = Transport(url, timeout)
-        self._headers = {"Content-Type": "application/json"}
+        self._headers = httpx.Headers({"Content-Type": "application/json"})
 
     @abstractmethod
     def request(self, texts: Sequence[str]) -> Any:

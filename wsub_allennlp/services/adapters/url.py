@@ -49,7 +49,10 @@ class UrlService(RemoteService):
             raise InputError(f"The option results is not JMESPath: {error}") from None
         self._unit = offset_unit
         self._own_headers = headers or {}
-        self._headers |= self._own_headers
+        for text in [api_key_header, *self._own_headers, *self._own_headers.values()]:
+            if not (text.isascii() and text.isprintable()):
+                raise InputError("Headers must be printable ASCII.")
+        self._headers.update(self._own_headers)
         if api_key_prefix is None:
             api_key_prefix = "Bearer " if api_key_header.lower() == "authorization" else ""
         self.use_key(api_key_env, api_key_header, api_key_prefix, required=False)
