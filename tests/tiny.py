@@ -92,11 +92,11 @@ def write_elmo(folder):
             shapes[f"{prefix}/W_P_0"] = (cell, projection)
 
     random = np.random.default_rng(0)
-    with h5py.File(folder / "weights.hdf5", "w") as weights:
+    with h5py.File(folder / "lm_weights.hdf5", "w") as weights:
         for name, shape in shapes.items():
             weights[name] = random.normal(scale=0.3, size=shape).astype("float32")
     (folder / "options.json").write_text(json.dumps(options))
-    return str(folder / "options.json"), str(folder / "weights.hdf5")
+    return str(folder / "options.json"), str(folder / "lm_weights.hdf5")
 
 
 def write_glove(path, dim=50):

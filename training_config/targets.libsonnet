@@ -1,4 +1,4 @@
-// The target data sets. Paths are under WSUB_DATA, or the sample data if that is unset.
+// The target data sets. Paths are under WSUB_DATA, or in the sample data if that is unset.
 local target(task, reader, train, dev, test) = {
   type: 'wsub_substitution',
   dataset_reader: reader,
@@ -13,16 +13,43 @@ local target(task, reader, train, dev, test) = {
 };
 local entities(train, dev, test, options={}) =
   target('tagging', { type: 'wsub_conll', label_map: 'conll' } + options, train, dev, test);
-local conll(options) =
-  entities('conll2003/eng.train', 'conll2003/eng.testa', 'conll2003/eng.testb', options);
+
+// A fifth of the reviews are the test split, and a tenth the development split.
+local reviews(reader, paths, stop='') =
+  local part(selector) = std.join(' + ', [path + selector for path in paths]);
+  target('classification', { type: reader }, part('#0.3:' + stop), part('#0.2:0.3'), part('#:0.2'));
+
+local conll = 'conll2003/eng.';
+local ritter = 'ritter/ner.txt';
+local wnut = { dev: 'wnut17/emerging.dev.conll', test: 'wnut17/emerging.test.annotated' };
+
+// Ritter's 2,295 distinct tweets have no published split. These shares hold out 800 for testing
+// and 200 for development.
+local twitter(stop) =
+  entities(ritter + '#0.4357:' + stop, ritter + '#0.3486:0.4357', ritter + '#:0.3486');
+local conll_200(options) =
+  entities(conll + 'testa#40:200', conll + 'testa#:40', conll + 'testb', options);
 
 {
-  conll: conll({}),
+  entities:: entities,
+
+  conll: entities(conll + 'train', conll + 'testa', conll + 'testb'),
   // The dictionary lacks common words, so asking for 27% of each sentence reaches a fifth in all.
-  conll_spa: conll({ spanish: { share: 0.27 } }),
-  // Ritter's tweets have no published split, so a third of them is held out.
-  twitter: entities('ritter/ner.txt#0.5:', 'ritter/ner.txt#0.35:0.5', 'ritter/ner.txt#:0.35'),
-  wnut: entities(
-    'wnut17/wnut17train.conll', 'wnut17/emerging.dev.conll', 'wnut17/emerging.test.annotated'
-  ),
+  conll_spa: self.conll { dataset_reader+: { spanish: { share: 0.27 } } },
+  twitter: twitter(''),
+  wnut: entities('wnut17/wnut17train.conll', wnut.dev, wnut.test),
+
+  // Few labels, development data included. CoNLL's come from testa, which no service trained on.
+  twitter_1000: twitter('0.7843'),
+  wnut_1009: entities(wnut.dev + '#:0.8', wnut.dev + '#0.8:', wnut.test),
+  conll_200: conll_200({}),
+  lowercase_200: conll_200({ lowercase: true }),
+
+  kitchen_1000: reviews('wsub_blitzer', ['blitzer/sorted_data_acl/kitchen_&_housewares'], '0.7097'),
+  clothing: reviews('wsub_amazon', [
+    'amazon/2014/Clothing_small.json',
+    'amazon/2018/train_Clothing.json',
+    'amazon/2018/test_Clothing.json',
+    'amazon/2018/AMAZON_FASHION_5.json',
+  ]),
 }

@@ -1,4 +1,7 @@
 // The paper's NER service: a BiLSTM-CRF trained on CoNLL-2003.
+local glove = (import '../pretrained.libsonnet').glove;
+local elmo = (import '../pretrained.libsonnet').elmo;
+
 local tagger(indexer, embedder, dim) = {
   dataset_reader: { type: 'wsub_conll', token_indexers: { tokens: indexer } },
   train_data_path: 'conll2003/eng.train',
@@ -36,11 +39,7 @@ local tagger(indexer, embedder, dim) = {
       ),
     },
 
-  // `dim` is twice the projection size in ELMo's options: 1024 for the published model.
-  elmo(options_file, weight_file, dim)::
-    tagger(
-      { type: 'elmo_characters' },
-      { type: 'wsub_elmo', elmo: { options_file: options_file, weight_file: weight_file } },
-      dim,
-    ),
+  glove(large):: self.words(large, glove.file, glove.dim, glove.lowercase),
+
+  elmo: tagger({ type: 'elmo_characters' }, { type: 'wsub_elmo', elmo: elmo.files }, elmo.dim),
 }

@@ -1,6 +1,7 @@
 """Words that no edit may touch."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import regex
 
@@ -42,6 +43,21 @@ class Protection:
             self._patterns = [regex.compile(source) for source in sources]
         except regex.error as error:
             raise InputError(f"protected pattern {error.pattern!r}: {error}") from None
+
+    @classmethod
+    def from_settings(cls, settings: Any) -> "Protection":
+        """From the `protect` object of a config or a rules file."""
+        kinds = {"words": list, "patterns": list, "numbers": bool, "negations": bool}
+        settings = settings or {}
+        if not isinstance(settings, dict) or not all(
+            type(value) is kinds.get(name) and (type(value) is bool or set(map(type, value)) <= {str})
+            for name, value in settings.items()
+        ):
+            raise InputError(
+                '"protect" takes lists of strings under "words" and "patterns", '
+                'and true or false under "numbers" and "negations"'
+            )
+        return cls(**settings)
 
     def offsets(self, text: str) -> set[int]:
         """The position of every protected character."""

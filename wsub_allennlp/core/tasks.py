@@ -7,6 +7,9 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.tags import OUTSIDE, types_from_spans
 from wsub_allennlp.core.values import Answer, Example
 
+# To first order, F1 rises by 1 for a true positive and falls by F1 / 2 for every prediction.
+PREDICTION_COST = 0.35
+
 
 class Task(ABC):
     """An answer is judged in units: the tokens for tagging, the whole text for classification."""
@@ -51,10 +54,8 @@ class Tagging(Task):
         return list(map(tag_reward, self.gold(example), self.units(example, answer)))
 
     def credit(self, example: Example, answer: Answer) -> list[float]:
-        # To first order, F1 rises by 1 for a true positive and falls by F1 / 2 for every
-        # prediction. The cost below is that of an F1 of 0.7.
         return [
-            0.0 if given == OUTSIDE else (given == gold) - 0.35
+            0.0 if given == OUTSIDE else (given == gold) - PREDICTION_COST
             for gold, given in zip(self.gold(example), self.units(example, answer), strict=True)
         ]
 

@@ -1,5 +1,7 @@
 """The paper's sentiment service (section 5.5): a fine-tuned BERT classifier."""
 
+from copy import deepcopy
+from functools import cached_property
 from typing import Any, Dict, List, Optional
 
 import torch
@@ -9,6 +11,7 @@ from allennlp.models import Model
 from allennlp.training.metrics import CategoricalAccuracy
 
 from wsub_allennlp.core.values import Example
+from wsub_allennlp.modules.packed import can_pack, pack
 from wsub_allennlp.modules.transformer import fastest_dtype, length_batches
 
 
@@ -31,7 +34,7 @@ class BertClassifier(Model):
         super().__init__(vocab)
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(model_name)
         self.bert = transformers.AutoModelForSequenceClassification.from_pretrained(
-            model_name, num_labels=vocab.get_vocab_size("labels")
+            model_name, num_labels=vocab.get_vocab_size("labels"), attn_implementation="eager"
         )
         self._max_length = min(max_length, self.bert.config.max_position_embeddings)
         self._training_windows = training_windows
@@ -72,12 +75,25 @@ class BertClassifier(Model):
             padded = self._tokenizer.pad(
                 {"input_ids": [windows[index][1] for index in batch]}, return_tensors="pt"
             ).to(device)
-            with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-                logits = self.bert(**padded).logits
+            with torch.autocast(device.type, dtype, enabled=self.training and dtype != torch.float32):
+                logits = (self.bert if self.training else self._packed)(**padded).logits
             length = padded["attention_mask"].sum(1, keepdim=True).float()
             totals = totals.index_add(0, rows, logits.float() * length)
             lengths = lengths.index_add(0, rows, length)
         return totals / lengths
+
+    @cached_property
+    def _packed(self) -> Any:
+        """A copy for inference: faster, and a text's answer does not depend on its batch."""
+        if not can_pack(self.bert.config):
+            return self.bert
+        packed = deepcopy(self.bert).requires_grad_(False)
+        pack(packed, fastest_dtype(packed.device))
+        return packed.eval()
+
+    def train(self, mode: bool = True) -> "BertClassifier":
+        self.__dict__.pop("_packed", None)
+        return super().train(mode)
 
     def get_metrics(self, reset: bool = False) -> Dict[str, float]:
         return {"accuracy": self._accuracy.get_metric(reset)}

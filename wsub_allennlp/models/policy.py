@@ -35,7 +35,7 @@ class Policy(Model):
         super().__init__(vocab)
         self.task = task_named(task)
         self.service = ServiceLink(service, task, serialization_dir)
-        self.protection = Protection(**protect or {})
+        self.protection = Protection.from_settings(protect)
         self.register_buffer("editing", torch.tensor(True))
 
     @torch.no_grad()

@@ -10,7 +10,7 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.data.locations import resolve
 from wsub_allennlp.models.trained_service import trained_archive
 from wsub_allennlp.modules.carried import carried_path, carry
-from wsub_allennlp.services.config import _parse
+from wsub_allennlp.services.config import parse_config
 
 _CARRIED = "service.tar.gz"
 
@@ -25,7 +25,7 @@ class ServiceLink:
     def __init__(
         self, config: str | dict[str, Any], task: str, serialization_dir: Optional[str]
     ) -> None:
-        self._config = _parse(config)
+        self._config = parse_config(config)
         self._task = task
         self._recipe = self._config.pop("config", None) if self._is_archive else None
         if self._config["type"] == "trained":

@@ -24,7 +24,7 @@ def _store(folder: Path) -> lmdb.Environment:
 
 
 class WordFeatures(FromParams):
-    """Hidden states of `layers`, side by side, averaged over each word's pieces.
+    """Hidden states, averaged over `layers` and over each word's pieces.
 
     Layers above the highest one asked for are never run; with no `layers`, the last is used. Texts
     longer than the model's limit are read in overlapping windows.
@@ -36,7 +36,7 @@ class WordFeatures(FromParams):
         depth = config.num_hidden_layers
         self.layers = [min(layer, depth) for layer in layers or [depth]]
         config.num_hidden_layers = max(self.layers)
-        self.dim = config.hidden_size * len(self.layers)
+        self.dim = config.hidden_size
 
     def __call__(self, sentences: Sequence[Words], remember: bool = False) -> list[torch.Tensor]:
         """A float16 (words, dim) tensor for each sentence.
@@ -77,7 +77,7 @@ class WordFeatures(FromParams):
             owners = [filled[index] for index in windows["overflow_to_sample_mapping"]]
             outputs = self.transformer.run(windows["input_ids"], output_hidden_states=True)
             for batch, output in outputs:
-                states = torch.cat([output.hidden_states[n] for n in self.layers], -1).float().cpu()
+                states = torch.stack([output.hidden_states[n].float() for n in self.layers]).mean(0).cpu()
                 for row, window in zip(states, batch, strict=True):
                     words = torch.tensor([-1 if w is None else w for w in windows.word_ids(window)])
                     real = words >= 0

@@ -9,6 +9,7 @@ import torch
 from unicodedata import combining, normalize
 
 DIM = 256
+SHAPES = ("number", "lower", "title", "upper", "mixed", "other")
 
 
 @lru_cache(maxsize=2**16)
@@ -17,6 +18,7 @@ def _signs(feature: str) -> np.ndarray:
     return np.unpackbits(np.frombuffer(digest, np.uint8)).astype(np.int8) * 2 - 1
 
 
+@lru_cache(maxsize=2**16)
 def shape(word: str) -> str:
     """A word's letter case, or what it is made of if it has no case."""
     if any(map(str.isdigit, word)):

@@ -22,6 +22,19 @@ def principal_components(vectors: torch.Tensor, dim: int) -> torch.Tensor:
     return torch.nn.functional.pad(reduced, (0, dim - reduced.size(1)))
 
 
+def whole_words(transformer: FrozenTransformer) -> dict[str, int]:
+    """The words that are a single piece to the transformer, with their ids."""
+    tokenizer = transformer.tokenizer
+    words = [text.strip() for text in tokenizer.batch_decode([[i] for i in range(len(tokenizer))])]
+    pieces = tokenizer([[w] for w in words], is_split_into_words=True, add_special_tokens=False)
+    special = set(tokenizer.all_special_ids)
+    return {
+        word: index
+        for index, (word, ids) in enumerate(zip(words, pieces["input_ids"], strict=True))
+        if word and ids == [index] and index not in special
+    }
+
+
 def vectors_file(name: str) -> str:
     """The path of a data file in GloVe's format; `hf:MODEL` is exported to one on first use."""
     if not name.startswith("hf:"):
@@ -29,14 +42,7 @@ def vectors_file(name: str) -> str:
     path = cache_folder("vectors") / f"{hashlib.sha256(name.encode()).hexdigest()}.txt"
     if not path.exists():
         transformer = FrozenTransformer(name.removeprefix("hf:"))
-        tokenizer = transformer.tokenizer
-        words = {
-            word: index
-            for index in range(len(tokenizer))
-            if (word := tokenizer.decode([index]).strip())
-            and tokenizer([word], is_split_into_words=True, add_special_tokens=False).input_ids
-            == [index]
-        }
+        words = whole_words(transformer)
         table = transformer.model.get_input_embeddings().weight[list(words.values())]
         table = principal_components(table, TRANSFORMER_DIM)
         with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:

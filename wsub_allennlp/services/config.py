@@ -36,9 +36,9 @@ def connect(
     Pass `trusted=False` for a config out of an archive: its budget is then ignored, and options
     that run code or direct a key are refused unless `overrides` repeats them.
     """
-    stored = _parse(config)
+    stored = parse_config(config)
     replacement = overrides.pop("service", None)
-    given = ({} if replacement is None else _parse(replacement)) | _options(overrides)
+    given = ({} if replacement is None else parse_config(replacement)) | _options(overrides)
     if given.get("type", stored["type"]) != stored["type"]:
         stored = {name: stored[name] for name in stored.keys() & {"label_map"}}
     if not trusted:
@@ -61,10 +61,10 @@ def check_config(config: ServiceConfig) -> None:
 
     It builds no adapter, runs no `python:` module and needs no key or budget.
     """
-    _validate(_parse(config))
+    _validate(parse_config(config))
 
 
-def _parse(config: ServiceConfig) -> dict[str, Any]:
+def parse_config(config: ServiceConfig) -> dict[str, Any]:
     """The config as flat options with a `type`."""
     if isinstance(config, str):
         config = {"spec": config}

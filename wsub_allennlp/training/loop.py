@@ -107,6 +107,7 @@ class Loop(Trainer):
         return None
 
     def _start(self) -> Progress:
+        torch.manual_seed(self._seed)
         progress = Progress(self._begin())
         self._save("best.th", self.model.state_dict())
         return progress

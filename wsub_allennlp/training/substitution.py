@@ -88,7 +88,11 @@ class SubstitutionTrainer(Loop):
         metrics = super().train()
         if not self.model.editing:
             logger.warning("No policy beat the raw service on development data: nothing is edited.")
-        return {**metrics, "queries": self.client.queries, **self._spending()}
+        return {**metrics, **self._conclude(), "queries": self.client.queries, **self._spending()}
+
+    def _conclude(self) -> Metrics:
+        """Work that follows training, with the best weights in place."""
+        return {}
 
     def test(self, examples: Sequence[Example]) -> Metrics:
         """Score the rows that the service answers both raw and rewritten."""

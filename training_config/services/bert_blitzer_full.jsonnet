@@ -1,0 +1,1 @@
+(import 'sources.libsonnet').blitzer(full=true)

@@ -1,0 +1,1 @@
+(import 'sources.libsonnet').imdb(full=true)

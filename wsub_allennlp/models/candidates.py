@@ -1,0 +1,142 @@
+"""The query-efficient policy: propose tens of edits, score each in context, keep the best."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Dict, List, Optional
+
+import numpy as np
+import torch
+from allennlp.common import Lazy
+from allennlp.data import Vocabulary
+from allennlp.models import Model
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.tasks import Tagging
+from wsub_allennlp.core.values import Answer, Edit, Example
+from wsub_allennlp.data.fields import TASK_LABELS
+from wsub_allennlp.models.policy import Policy, ServiceConfig
+from wsub_allennlp.modules import evidence, scorer
+from wsub_allennlp.modules.features import WordFeatures
+from wsub_allennlp.modules.opinion import Opinion
+from wsub_allennlp.modules.proposers.base import Candidate, Proposer, Reading
+from wsub_allennlp.modules.source import SourceWords
+from wsub_allennlp.modules.spelling import SHAPES, shape
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Menu:
+    """A text's candidates. `fold` is set for a labelled text, which its own labels must not score."""
+
+    example: Example
+    fold: Optional[int]
+    candidates: list[Candidate]
+    descriptions: np.ndarray
+    kinds: np.ndarray
+    local: Answer
+
+    def edits(self, chosen: Sequence[int]) -> list[Edit]:
+        return [edit for index in chosen for edit in self.candidates[index].edits]
+
+
+@Model.register("wsub_candidates")
+class CandidatePolicy(Policy):
+    """`encoders` are read side by side. With `keep_meaning`, opinionated proposers are left out."""
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        task: str,
+        service: ServiceConfig,
+        encoders: Dict[str, WordFeatures],
+        proposers: List[Lazy[Proposer]],
+        keep_meaning: bool = False,
+        protect: Optional[Dict[str, Any]] = None,
+        serialization_dir: Optional[str] = None,
+    ) -> None:
+        super().__init__(vocab, task, service, protect, serialization_dir)
+        self._tagging = isinstance(self.task, Tagging)
+        labels = sorted(vocab.get_token_to_index_vocabulary(TASK_LABELS))
+        if not labels:
+            raise InputError(f"The training data has no {self.task.gold_field} to learn from.")
+        self.encoders = dict(sorted(encoders.items()))
+        self.source = SourceWords()
+        input_dim = sum(encoder.dim for encoder in encoders.values()) + len(SHAPES) + 1
+        self.opinion = Opinion(self.task, labels, input_dim, FOLDS)
+        built = [proposer.construct(encoders=self.encoders) for proposer in proposers]
+        for proposer in built:
+            if proposer.task not in (None, task):
+                raise InputError(f"The proposer {proposer.kind} serves {proposer.task} only.")
+        self.proposers = torch.nn.ModuleList(p for p in built if p.keeps_meaning or not keep_meaning)
+        self.evidence = evidence.Evidence()
+        described = scorer.description_dim(len(self.opinion.labels) + 1)
+        self.scorer = scorer.Scorer(described + evidence.DIM)
+
+    def encode(self, examples: Sequence[Example], remember: bool) -> list[dict[str, torch.Tensor]]:
+        sentences = [example.words for example in examples]
+        for encoder in self.encoders.values():
+            encoder.transformer.device = self.editing.device
+        encoded = [encoder(sentences, remember) for encoder in self.encoders.values()]
+        return [dict(zip(self.encoders, row, strict=True)) for row in zip(*encoded, strict=True)]
+
+    def opinion_inputs(self, example: Example, features: dict[str, torch.Tensor]) -> torch.Tensor:
+        """(units, dim): a row for each token, or for the whole text their mean."""
+        surface = [
+            [*(shape(word) == name for name in SHAPES), self.source.familiarity(word)]
+            for word in example.words
+        ]
+        inputs = torch.cat([*features.values(), torch.tensor(surface, dtype=torch.float16)], 1)
+        return inputs if self._tagging else inputs.float().mean(0, keepdim=True).half()
+
+    @torch.no_grad()
+    def menus(
+        self, examples: Sequence[Example], remember: bool, folds: Optional[Sequence[int]] = None
+    ) -> list[Menu]:
+        encoded = self.encode(examples, remember)
+        return list(map(self._menu, examples, encoded, folds or [None] * len(examples)))
+
+    def _menu(
+        self, example: Example, features: dict[str, torch.Tensor], fold: Optional[int]
+    ) -> Menu:
+        belief = self.opinion(self.opinion_inputs(example, features), fold)
+        protected = self.protection.offsets(example.text)
+        entities: list[tuple[int, int, int]] = []
+        if self._tagging:
+            skip = [not protected.isdisjoint(range(*token)) for token in example.tokens]
+            runs = (self.opinion.runs(belief, threshold, skip) for threshold in (0.5, 0.3, 0.15))
+            entities = sorted({run for some in runs for run in some})
+        reading = Reading(example, features, belief, self.opinion.labels, entities, self.source)
+
+        distinct: dict[tuple[Edit, ...], Candidate] = {}
+        for proposer in self.proposers:
+            for candidate in proposer.propose(reading):
+                if candidate.edits and all(
+                    edit.old != edit.new and protected.isdisjoint(range(edit.start, edit.end))
+                    for edit in candidate.edits
+                ):
+                    distinct.setdefault(candidate.edits, candidate)
+        candidates = list(distinct.values())
+        described = scorer.describe(reading, candidates, self._tagging)
+        local = self.opinion.answer(example, belief)
+        return Menu(example, fold, candidates, described, scorer.kind_ids(candidates), local)
+
+    def scorer_inputs(self, menu: Menu) -> np.ndarray:
+        return np.hstack([menu.descriptions, self.evidence.describe(menu.candidates, menu.fold)])
+
+    @torch.no_grad()
+    def choose(self, menu: Menu) -> list[int]:
+        """The candidates expected to gain, best first, without those that a better one overlaps."""
+        inputs, kinds = torch.from_numpy(self.scorer_inputs(menu)), torch.from_numpy(menu.kinds)
+        scores = self.scorer.eval()(inputs, kinds).tolist() if menu.candidates else []
+        chosen: list[int] = []
+        taken: set[int] = set()
+        for index in sorted(range(len(scores)), key=lambda index: -scores[index]):
+            tokens = range(menu.candidates[index].first, menu.candidates[index].last)
+            if scores[index] > 0 and taken.isdisjoint(tokens):
+                chosen.append(index)
+                taken.update(tokens)
+        return chosen
+
+    def _edits(self, examples: Sequence[Example], remember: bool) -> list[list[Edit]]:
+        return [menu.edits(self.choose(menu)) for menu in self.menus(examples, remember)]

@@ -1,0 +1,1 @@
+"""Proposers: each offers a few edits of one kind for a text."""

@@ -1,0 +1,116 @@
+"""What a proposer is given, and what it gives."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from allennlp.common import Registrable
+
+from wsub_allennlp.core.tasks import Task
+from wsub_allennlp.core.values import Answer, Edit, Example
+from wsub_allennlp.modules.features import WordFeatures
+from wsub_allennlp.modules.opinion import Belief
+from wsub_allennlp.modules.source import SourceWords
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """Edits that are made together. They claim tokens `first:last`, which no other may share.
+
+    `variant` names the candidates of one `kind` that work alike. `prior` is the proposer's own
+    confidence, from 0 to 1, and `label` the answer that the candidate argues for, if any.
+    """
+
+    first: int
+    last: int
+    edits: tuple[Edit, ...]
+    kind: str
+    variant: str
+    prior: float
+    label: str | None = None
+
+    @property
+    def old(self) -> str:
+        return "|".join(edit.old for edit in self.edits)
+
+    @property
+    def new(self) -> str:
+        return "|".join(edit.new for edit in self.edits)
+
+    def overlaps(self, other: "Candidate", margin: int = 0) -> bool:
+        return self.first < other.last + margin and other.first < self.last + margin
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A text as the policy sees it."""
+
+    example: Example
+    features: Mapping[str, torch.Tensor]  # An encoder's name: (tokens, dim)
+    belief: Belief
+    labels: Sequence[str]
+    entities: Sequence[tuple[int, int, int]]  # Possible ones: first token, last + 1, label index
+    source: SourceWords
+
+
+@dataclass(frozen=True)
+class Material:
+    """What a proposer may learn from. `ask` spends queries, while there are any."""
+
+    task: Task
+    labels: Sequence[str]
+    examples: Sequence[Example]
+    answered: Sequence[tuple[Example, Answer]]
+    source_text: Sequence[Example]
+    source: SourceWords
+    encoders: Mapping[str, WordFeatures]
+    ask: Callable[[Sequence[str]], list[Answer]]
+
+
+class Proposer(torch.nn.Module, Registrable):
+    """What `fit` puts in `learned`, in plain types, is saved with the weights."""
+
+    kind: str
+    #: False where an edit carries the policy's own opinion through the service.
+    keeps_meaning = True
+    #: The one task that it serves, if it does not serve both.
+    task: str | None = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.learned: dict[str, Any] = {}
+
+    def fit(self, material: Material) -> None:
+        pass
+
+    def propose(self, reading: Reading) -> Iterator[Candidate]:
+        raise NotImplementedError
+
+    def swap(
+        self,
+        example: Example,
+        first: int,
+        last: int,
+        new: str,
+        variant: str,
+        prior: float,
+        label: str | None = None,
+    ) -> Candidate:
+        """The candidate that replaces tokens `first:last` as a whole."""
+        edits = (example.edit(first, last, new),)
+        return Candidate(first, last, edits, self.kind, variant, float(prior), label)
+
+    def respell(
+        self, example: Example, first: int, words: Sequence[str], variant: str, prior: float
+    ) -> Candidate:
+        """The candidate that replaces tokens one for one, from `first` on."""
+        edits = (example.edit(index, index + 1, word) for index, word in enumerate(words, first))
+        changed = tuple(edit for edit in edits if edit.old != edit.new)
+        return Candidate(first, first + len(words), changed, self.kind, variant, float(prior))
+
+    def get_extra_state(self) -> Any:
+        return self.learned
+
+    def set_extra_state(self, state: Any) -> None:
+        self.learned = state

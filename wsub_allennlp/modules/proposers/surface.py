@@ -1,0 +1,126 @@
+"""Edits to how a word is written."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Dict, List, Union
+
+import regex
+import torch
+
+from wsub_allennlp.core.rules import Rule, Rules
+from wsub_allennlp.core.tags import OUTSIDE
+from wsub_allennlp.modules.proposers.base import Candidate, Material, Proposer, Reading
+from wsub_allennlp.modules.spelling import shape, spelling_vectors
+
+_WORD_BREAK = regex.compile(r"_+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})")
+
+
+def title(word: str) -> str:
+    """Unlike `str.title`, this leaves "don't" with one capital."""
+    return "-".join(part.capitalize() for part in word.split("-"))
+
+
+@Proposer.register("wsub_recase")
+class Recase(Proposer):
+    """Capitalises a likely name, whole and word by word, and lower-cases a likely common word."""
+
+    kind = "recase"
+
+    def propose(self, reading: Reading) -> Iterator[Candidate]:
+        example, words = reading.example, reading.example.words
+        if reading.labels[0] != OUTSIDE:
+            yield self.respell(example, 0, [word.lower() for word in words], "all lower", 0.5)
+            return
+        named = 1 - reading.belief.truth[:, 0]
+        for first, last, _ in reading.entities:
+            titled = [title(word) for word in words[first:last]]
+            yield self.respell(example, first, titled, "title", named[first:last].mean())
+        for index, word in enumerate(words):
+            if named[index] > 0.05:
+                yield self.respell(example, index, [title(word)], "title", named[index])
+                if len(word) <= 4:
+                    yield self.respell(example, index, [word.upper()], "upper", named[index])
+            if named[index] < 0.8:
+                yield self.respell(example, index, [word.lower()], "lower", 1 - named[index])
+
+
+@Proposer.register("wsub_split")
+class SplitTags(Proposer):
+    """Strips `#` and `@`, and splits `#NewYork` or `new_york` into words."""
+
+    kind = "split"
+
+    def propose(self, reading: Reading) -> Iterator[Candidate]:
+        for index, word in enumerate(reading.example.words):
+            if word.startswith(("#", "@")) or "_" in word:
+                parts = _WORD_BREAK.sub(" ", word.lstrip("#@")).split()
+                if parts and not word.startswith("http"):
+                    plain, titled = " ".join(parts), " ".join(map(title, parts))
+                    yield self.swap(reading.example, index, index + 1, titled, "title", 0.5)
+                    yield self.swap(reading.example, index, index + 1, plain, "plain", 0.5)
+
+
+@Proposer.register("wsub_spelling")
+class NearSpelling(Proposer):
+    """For a word that the source text lacks, the source word spelled most like it."""
+
+    kind = "spelling"
+
+    def __init__(self, size: int = 10000, similarity: float = 0.55) -> None:
+        super().__init__()
+        self._size = size
+        self._similarity = similarity
+
+    def fit(self, material: Material) -> None:
+        words = list(material.source.counts)[: self._size]
+        self.set_extra_state({"words": [word for word in words if word.isalpha()]})
+
+    def set_extra_state(self, state: Any) -> None:
+        super().set_extra_state(state)
+        self.__dict__.pop("_vectors", None)
+
+    @cached_property
+    def _vectors(self) -> torch.Tensor:
+        return spelling_vectors(self.learned["words"])
+
+    def propose(self, reading: Reading) -> Iterator[Candidate]:
+        words = reading.example.words
+        unknown = [
+            index
+            for index, word in enumerate(words)
+            if len(word) > 3 and word.isalpha() and word not in reading.source
+        ]
+        if not unknown or not self.learned["words"]:
+            return
+        best = (spelling_vectors([words[index] for index in unknown]) @ self._vectors.T).max(1)
+        for index, cosine, row in zip(unknown, *(part.tolist() for part in best), strict=True):
+            if cosine >= self._similarity:
+                new = self.learned["words"][row]
+                yield self.swap(reading.example, index, index + 1, new, shape(new), cosine)
+
+
+@Proposer.register("wsub_glossary")
+class Glossary(Proposer):
+    """The user's own suggestions: a word or phrase, and its replacement or a list of them."""
+
+    kind = "glossary"
+
+    def __init__(self, entries: Dict[str, Union[str, List[str]]]) -> None:
+        super().__init__()
+        options = {old: [new] if isinstance(new, str) else new for old, new in entries.items()}
+        self._rules = [
+            Rules(Rule(old, new[rank]) for old, new in options.items() if rank < len(new))
+            for rank in range(max(map(len, options.values()), default=0))
+        ]
+
+    def propose(self, reading: Reading) -> Iterator[Candidate]:
+        example = reading.example
+        for rules in self._rules:
+            for edit in rules.matches(example.text):
+                touched = [
+                    index
+                    for index, (start, end) in enumerate(example.tokens)
+                    if start < edit.end and edit.start < end
+                ]
+                variant = f"{edit.old}>{edit.new}"
+                yield Candidate(touched[0], touched[-1] + 1, (edit,), self.kind, variant, 1.0)
