@@ -10,12 +10,11 @@ function(service, source=null) {
     type: 'wsub_candidates',
     service: service,
     encoders: { cased: roberta } + (if tagging then { uncased: uncased } else {}),
-    proposers: named(
-      (if tagging then ['truecase'] else [])
-      + ['recase', 'split', 'spelling', 'multilingual', 'masked_lm']
-      + (if source == null then [] else ['source_context'])
-      + [if tagging then 'stand_in' else 'polar']
-    ),
+    local rankers = ['multilingual', 'masked_lm'] + (if source == null then [] else ['source_context']),
+    proposers:
+      (if tagging then named(['truecase', 'stand_in']) else named(['polar']))
+      + named(['recase', 'split', 'spelling'])
+      + [{ type: 'wsub_lexicon', rankers: named(rankers) }],
     keep_meaning: false,
   },
   trainer: {

@@ -9,7 +9,7 @@ local target(task, reader, train, dev, test) = {
   datasets_for_vocab_creation: ['train', 'validation'],
   data_loader: { batch_size: 32 },
   model: { task: task },
-  include_in_archive: ['files/*'],
+  include_in_archive: ['files/*', 'rules.json'],
 };
 local entities(train, dev, test, options={}) =
   target('tagging', { type: 'wsub_conll', label_map: 'conll' } + options, train, dev, test);
@@ -20,6 +20,7 @@ local reviews(reader, paths, stop='') =
   target('classification', { type: reader }, part('#0.3:' + stop), part('#0.2:0.3'), part('#:0.2'));
 
 local conll = 'conll2003/eng.';
+local imdb = 'imdb/aclImdb.tar.gz/';
 local ritter = 'ritter/ner.txt';
 local wnut = { dev: 'wnut17/emerging.dev.conll', test: 'wnut17/emerging.test.annotated' };
 
@@ -31,8 +32,6 @@ local conll_200(options) =
   entities(conll + 'testa#40:200', conll + 'testa#:40', conll + 'testb', options);
 
 {
-  entities:: entities,
-
   conll: entities(conll + 'train', conll + 'testa', conll + 'testb'),
   // The dictionary lacks common words, so asking for 27% of each sentence reaches a fifth in all.
   conll_spa: self.conll { dataset_reader+: { spanish: { share: 0.27 } } },
@@ -45,6 +44,11 @@ local conll_200(options) =
   conll_200: conll_200({}),
   lowercase_200: conll_200({ lowercase: true }),
 
+  imdb: target(
+    'classification', { type: 'wsub_imdb' }, imdb + 'train#:0.04', imdb + 'train#0.04:0.08', imdb + 'test#:0.04'
+  ),
+  books_dvd_electronics:
+    reviews('wsub_blitzer', ['blitzer/sorted_data_acl/' + d for d in ['books', 'dvd', 'electronics']]),
   kitchen_1000: reviews('wsub_blitzer', ['blitzer/sorted_data_acl/kitchen_&_housewares'], '0.7097'),
   clothing: reviews('wsub_amazon', [
     'amazon/2014/Clothing_small.json',

@@ -2,4 +2,4 @@
 local services = import '../services.libsonnet';
 
 (import '../targets.libsonnet').conll_spa
-+ (import 'reinforce.libsonnet')(services.small, services.news)
++ (import 'reinforce.libsonnet')(services.small, services.news) + { trainer+: { num_epochs: 8, patience: 2 } }

@@ -50,7 +50,8 @@ class Protection:
         kinds = {"words": list, "patterns": list, "numbers": bool, "negations": bool}
         settings = settings or {}
         if not isinstance(settings, dict) or not all(
-            type(value) is kinds.get(name) and (type(value) is bool or set(map(type, value)) <= {str})
+            type(value) is kinds.get(name)
+            and (type(value) is bool or set(map(type, value)) <= {str})
             for name, value in settings.items()
         ):
             raise InputError(

@@ -95,7 +95,9 @@ class Rules:
 
 
 def _parse(number: int, entry: Any) -> Rule:
-    if not isinstance(entry, dict) or not all(isinstance(entry.get(k), str) for k in ("old", "new")):
+    if not isinstance(entry, dict) or not all(
+        isinstance(entry.get(k), str) for k in ("old", "new")
+    ):
         raise InputError(f'rule {number} needs strings under "old" and "new"')
     if unknown := entry.keys() - Rule.__dataclass_fields__.keys():
         raise InputError(f"rule {number} has the unknown key {min(unknown)!r}")

@@ -1,6 +1,6 @@
 """The query-efficient policy: propose tens of edits, score each in context, keep the best."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Dict, List, Optional
 
@@ -9,7 +9,9 @@ import torch
 from allennlp.common import Lazy
 from allennlp.data import Vocabulary
 from allennlp.models import Model
+from more_itertools import chunked
 
+from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.tasks import Tagging
 from wsub_allennlp.core.values import Answer, Edit, Example
@@ -23,6 +25,7 @@ from wsub_allennlp.modules.source import SourceWords
 from wsub_allennlp.modules.spelling import SHAPES, shape
 
 FOLDS = 5
+TEXTS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,8 @@ class Menu:
     kinds: np.ndarray
     local: Answer
 
-    def edits(self, chosen: Sequence[int]) -> list[Edit]:
-        return [edit for index in chosen for edit in self.candidates[index].edits]
+    def rewrite(self, chosen: Sequence[int]) -> Rewrite:
+        return Rewrite(self.example.text, (e for i in chosen for e in self.candidates[i].edits))
 
 
 @Model.register("wsub_candidates")
@@ -68,7 +71,9 @@ class CandidatePolicy(Policy):
         for proposer in built:
             if proposer.task not in (None, task):
                 raise InputError(f"The proposer {proposer.kind} serves {proposer.task} only.")
-        self.proposers = torch.nn.ModuleList(p for p in built if p.keeps_meaning or not keep_meaning)
+        self.proposers = torch.nn.ModuleList(
+            p for p in built if p.keeps_meaning or not keep_meaning
+        )
         self.evidence = evidence.Evidence()
         described = scorer.description_dim(len(self.opinion.labels) + 1)
         self.scorer = scorer.Scorer(described + evidence.DIM)
@@ -91,10 +96,14 @@ class CandidatePolicy(Policy):
 
     @torch.no_grad()
     def menus(
-        self, examples: Sequence[Example], remember: bool, folds: Optional[Sequence[int]] = None
+        self, examples: Sequence[Example], remember: bool, folds: Optional[Mapping[str, int]] = None
     ) -> list[Menu]:
-        encoded = self.encode(examples, remember)
-        return list(map(self._menu, examples, encoded, folds or [None] * len(examples)))
+        """`folds` gives each labelled text's fold."""
+        return [
+            self._menu(example, features, folds[example.text] if folds else None)
+            for chunk in chunked(examples, TEXTS_AT_ONCE)
+            for example, features in zip(chunk, self.encode(chunk, remember), strict=True)
+        ]
 
     def _menu(
         self, example: Example, features: dict[str, torch.Tensor], fold: Optional[int]
@@ -139,4 +148,6 @@ class CandidatePolicy(Policy):
         return chosen
 
     def _edits(self, examples: Sequence[Example], remember: bool) -> list[list[Edit]]:
-        return [menu.edits(self.choose(menu)) for menu in self.menus(examples, remember)]
+        return [
+            list(menu.rewrite(self.choose(menu)).edits) for menu in self.menus(examples, remember)
+        ]

@@ -75,7 +75,9 @@ class BertClassifier(Model):
             padded = self._tokenizer.pad(
                 {"input_ids": [windows[index][1] for index in batch]}, return_tensors="pt"
             ).to(device)
-            with torch.autocast(device.type, dtype, enabled=self.training and dtype != torch.float32):
+            with torch.autocast(
+                device.type, dtype, enabled=self.training and dtype != torch.float32
+            ):
                 logits = (self.bert if self.training else self._packed)(**padded).logits
             length = padded["attention_mask"].sum(1, keepdim=True).float()
             totals = totals.index_add(0, rows, logits.float() * length)

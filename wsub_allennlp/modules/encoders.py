@@ -1,13 +1,9 @@
 """Context encoders: what the rephraser and the masker see of each token (section 5.2)."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from pathlib import Path
-from typing import Optional
 
 import torch
 from allennlp.common import Registrable
-from allennlp.modules.elmo import _ElmoBiLm, batch_to_ids
 from more_itertools import chunked
 from torch.nn.functional import layer_norm, normalize
 

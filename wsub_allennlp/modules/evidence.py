@@ -39,7 +39,9 @@ class Evidence(torch.nn.Module):
     def describe(self, candidates: Sequence[Candidate], without_fold: int | None) -> np.ndarray:
         """(candidates, DIM): each word arm's shrunken mean gain, and the weight of its evidence."""
         pooled = [self.pooled(arm, without_fold) for one in candidates for arm in word_arms(one)]
-        count, total = np.array(pooled, np.float32).reshape(len(candidates), 2, 2).transpose(2, 0, 1)
+        count, total = (
+            np.array(pooled, np.float32).reshape(len(candidates), 2, 2).transpose(2, 0, 1)
+        )
         return np.hstack([total / (count + 2), count / (count + 4)])
 
     def get_extra_state(self) -> Any:

@@ -3,8 +3,6 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 from typing import List, Optional
 
 import lmdb
@@ -15,12 +13,6 @@ from wsub_allennlp.core.cache import cache_folder
 from wsub_allennlp.modules.transformer import FrozenTransformer
 
 Words = Sequence[str]
-
-
-@cache
-def _store(folder: Path) -> lmdb.Environment:
-    # LMDB allows one handle for each process. The map size is address space, not disk.
-    return lmdb.open(str(folder), map_size=2**38, mode=0o600, metasync=False, readahead=False)
 
 
 class WordFeatures(FromParams):
@@ -45,7 +37,12 @@ class WordFeatures(FromParams):
         """
         if not remember:
             return self._encode(sentences)
-        store = _store(cache_folder("features"))
+        # The map size is address space, not disk. Closing the store frees the pages that were read.
+        folder = str(cache_folder("features"))
+        with lmdb.open(folder, 2**38, mode=0o600, metasync=False, readahead=False) as store:
+            return self._through(store, sentences)
+
+    def _through(self, store: lmdb.Environment, sentences: Sequence[Words]) -> list[torch.Tensor]:
         keys = [self._key(words) for words in sentences]
         with store.begin(buffers=True) as reader:
             missing = {k: w for k, w in zip(keys, sentences, strict=True) if reader.get(k) is None}
@@ -77,7 +74,11 @@ class WordFeatures(FromParams):
             owners = [filled[index] for index in windows["overflow_to_sample_mapping"]]
             outputs = self.transformer.run(windows["input_ids"], output_hidden_states=True)
             for batch, output in outputs:
-                states = torch.stack([output.hidden_states[n].float() for n in self.layers]).mean(0).cpu()
+                states = (
+                    torch.stack([output.hidden_states[n].float() for n in self.layers])
+                    .mean(0)
+                    .cpu()
+                )
                 for row, window in zip(states, batch, strict=True):
                     words = torch.tensor([-1 if w is None else w for w in windows.word_ids(window)])
                     real = words >= 0

@@ -30,6 +30,7 @@ class Opinion(torch.nn.Module):
     def __init__(self, task: Task, labels: Sequence[str], input_dim: int, folds: int) -> None:
         super().__init__()
         self._task = task
+        self.input_dim = input_dim
         self._tagging = isinstance(task, Tagging)
         self.labels = [OUTSIDE] * self._tagging + list(labels)
         self._width = len(self.labels) + 1
@@ -58,16 +59,18 @@ class Opinion(torch.nn.Module):
             truth, service, continues = head(inputs[batch]).split(self._width, 1)
             gold, given, joined = targets[batch].T
             return (
-                cross_entropy(truth, gold)
+                cross_entropy(truth, gold, label_smoothing=0.02)
                 + 0.5 * cross_entropy(service, given, reduction="sum") / len(batch)
                 + 0.5 * binary_cross_entropy_with_logits(continues[:, 0], joined.float())
             )
 
         head.restart(inputs)
         if self._tagging:
-            minimise(head, loss, rows, epochs=8, batch_size=512, learning_rate=2e-3)
+            minimise(
+                head, loss, rows, epochs=8, batch_size=512, learning_rate=2e-3, weight_decay=1.5
+            )
         else:
-            minimise(head, loss, rows, epochs=8, batch_size=32, learning_rate=3e-4)
+            minimise(head, loss, rows, epochs=8, batch_size=32, learning_rate=1e-3, weight_decay=5)
 
     def _targets(self, example: Example, answer: Answer | None) -> torch.Tensor:
         gold = self._indices(self._task.gold(example))

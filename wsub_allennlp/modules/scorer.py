@@ -11,11 +11,11 @@ from wsub_allennlp.modules.heads import Head
 from wsub_allennlp.modules.proposers.base import Candidate, Reading
 from wsub_allennlp.modules.spelling import SHAPES, shape
 
-K = dict(scale=0.2, ep=5, lr=3e-3, wd=0.1, mix=0.0, temp=8, rem=1)
 _BUCKETS = 4096
 _EMBEDDING_DIM = 16
 # Before any trial, an edit that argues for no label promises a little if its proposer is confident.
 _PROMISE, _LIKELY = 0.5, 0.5
+_CORRECTION = 0.2  # Gains are small beside a fresh network's output, which would drown the promise.
 _SHAPE_ROWS = dict(zip(SHAPES, np.eye(len(SHAPES)).tolist(), strict=True))
 
 
@@ -116,4 +116,6 @@ class Scorer(torch.nn.Module):
         kinds = kinds.to(self.leader.device)
         embedded = self.kinds(kinds)
         inputs = inputs.to(embedded)
-        return inputs[:, 0] * (kinds[:, 0] == self.leader) + K["scale"] * self.head(torch.cat([inputs, embedded], 1)).squeeze(1)
+        return inputs[:, 0] * (kinds[:, 0] == self.leader) + _CORRECTION * self.head(
+            torch.cat([inputs, embedded], 1)
+        ).squeeze(1)

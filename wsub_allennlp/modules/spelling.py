@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Sequence
 from functools import lru_cache
+from unicodedata import combining, normalize
 
 import numpy as np
 import torch
-from unicodedata import combining, normalize
 
 DIM = 256
 SHAPES = ("number", "lower", "title", "upper", "mixed", "other")

@@ -9,6 +9,7 @@ from wsub_allennlp.modules.evidence import Evidence, word_arms
 from wsub_allennlp.modules.proposers.base import Candidate
 from wsub_allennlp.modules.spelling import shape
 
+_SPACING = 2  # Tokens between the edits of one query, so that each has neighbours of its own.
 _SPREAD = 0.4  # A typical standard deviation of one trial's gain.
 _WORD_SHARE = 0.25  # The part of its variance that lies between the words of one shape arm.
 
@@ -25,7 +26,8 @@ def posterior(evidence: Evidence, candidates: Sequence[Candidate]) -> tuple[np.n
     The shape arm's mean is the prior of the word arm's.
     """
     pooled = [
-        (*evidence.pooled(shape_arm(one)), *evidence.pooled(word_arms(one)[0])) for one in candidates
+        (*evidence.pooled(shape_arm(one)), *evidence.pooled(word_arms(one)[0]))
+        for one in candidates
     ]
     shape_count, shape_total, count, total = np.array(pooled).reshape(-1, 4).T
     strength = 1 / _WORD_SHARE
@@ -41,6 +43,22 @@ class Bandit(Registrable):
     ) -> np.ndarray:
         """The candidates with the highest are tried first."""
         raise NotImplementedError
+
+    def pick(
+        self,
+        evidence: Evidence,
+        candidates: Sequence[Candidate],
+        count: int,
+        rng: np.random.Generator,
+    ) -> list[int]:
+        """Up to `count` candidates for one query, far enough apart to be credited singly."""
+        picked: list[int] = []
+        for index in np.argsort(-self.priorities(*posterior(evidence, candidates), rng)).tolist():
+            if not any(candidates[index].overlaps(candidates[i], _SPACING) for i in picked):
+                picked.append(index)
+                if len(picked) == count:
+                    break
+        return picked
 
 
 @Bandit.register("wsub_thompson")

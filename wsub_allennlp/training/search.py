@@ -1,13 +1,10 @@
 """The query-efficient learner: try single edits, remember every answer, train on the memory."""
 
-import zlib
-from collections.abc import Sequence
-from dataclasses import astuple
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Optional
 
 import numpy as np
-import torch
 from allennlp.common import FromParams, Tqdm
 from allennlp.data import DataLoader, DatasetReader
 from allennlp.models import Model
@@ -20,24 +17,17 @@ from wsub_allennlp.core.rules import Rules
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.evaluation.scores import score
 from wsub_allennlp.models.candidates import FOLDS, CandidatePolicy, Menu
-from wsub_allennlp.modules.evidence import word_arms
-from wsub_allennlp.modules.heads import minimise
-from wsub_allennlp.modules.proposers.base import Material
-from wsub_allennlp.modules.scorer import K
-from wsub_allennlp.modules.vectors import whole_words
 from wsub_allennlp.modules.vocabularies import read_source
 from wsub_allennlp.services import OVER_BUDGET
-from wsub_allennlp.training.bandits import Bandit, Thompson, posterior, shape_arm
+from wsub_allennlp.training.bandits import Bandit, Thompson
 from wsub_allennlp.training.distil import distil
 from wsub_allennlp.training.loop import Metrics
-from wsub_allennlp.training.objectives import Objective, Regression
+from wsub_allennlp.training.memory import Memory
+from wsub_allennlp.training.objectives import Objective, Regression, fit_scorer
+from wsub_allennlp.training.preparation import fit_opinion, fit_proposers, fit_source
 from wsub_allennlp.training.substitution import SubstitutionTrainer
-from wsub_allennlp.training.trials import Trial, credit
 
-_CHUNK = 256
 _RACE_TEXTS = 240
-SPACING = 2  # Tokens between the edits of one probe, so that each has neighbours of its own.
-_EDIT_COST = 0.003  # An edit that changes no answer is not worth making.
 
 
 class SourceText(FromParams):
@@ -49,13 +39,15 @@ class SourceText(FromParams):
 
 @Trainer.register("wsub_search")
 class SearchTrainer(SubstitutionTrainer):
-    """Trains a `wsub_candidates` policy. Each epoch searches, then refits the policy.
+    """Trains a `wsub_candidates` policy.
+
+    Epoch 0 chooses a starting policy. Each later one searches around the policy, then refits it.
 
     # Parameters
 
-    probes : The queries that an epoch spends on a text that the service gets wrong.
-    right_share : The share of the other texts that are probed, to price the harm of an edit.
-    edits_per_probe : Edits tried in one query, far enough apart to be credited singly.
+    right_share : The share of the texts that the service gets right that are probed, to price the
+        harm of an edit. All the others are.
+    edits_per_probe : Edits tried in one query when tagging. A class label can credit only one.
     max_searched : The training texts that are ever sent. The local model learns from all.
     """
 
@@ -70,7 +62,6 @@ class SearchTrainer(SubstitutionTrainer):
         source: Optional[SourceText] = None,
         bandit: Optional[Bandit] = None,
         objective: Optional[Objective] = None,
-        probes: int = 1,
         right_share: float = 0.5,
         edits_per_probe: int = 6,
         max_searched: int = 4000,
@@ -102,20 +93,39 @@ class SearchTrainer(SubstitutionTrainer):
             raise InputError(
                 f"train_data_path needs at least {FOLDS} texts that the development data lacks."
             )
+        self._labelled = [*self._training, *self._development]
+        self._folds = {example.text: index % FOLDS for index, example in enumerate(self._labelled)}
+        self._searched = self._training[:max_searched]
         self._source_text = source.examples if source else []
         self._bandit = bandit or Thompson()
         self._objective = objective or Regression()
-        self._probes = probes
         self._right_share = right_share
         self._edits_per_probe = edits_per_probe if model.task.name == "tagging" else 1
-        self._searched = self._training[:max_searched]
-        self._trials: list[Trial] = []
-        self._tried: set[tuple[int, int]] = set()
+        self._memory = Memory(model)
         self._out_of_candidates = False
 
     def _begin(self) -> Metrics:
+        """Ask for the unedited texts, then fit the local model and the proposers."""
+        fit_source(self.model, self._source_text)
+        for proposer in self.model.proposers:
+            proposer.check(has_source_text=bool(self._source_text))
         metrics = super()._begin()
-        self._prepare()
+        # On a small budget, leave several more queries for each text that is sent.
+        self._searched = self._searched[: max(self._room(), 0) // 5]
+        if not self._searched:
+            self._out_of_queries = True
+            return metrics
+        answers = self._send([Rewrite(example.text) for example in self._searched])
+        unasked = [None] * (len(self._training) - len(answers))
+        said = [*answers, *unasked, *self._raw_development]
+        fit_opinion(self.model, self._labelled, said, self._folds)
+        fit_proposers(
+            self.model,
+            self._training,
+            list(zip(self._searched, answers, strict=True)),
+            self._source_text,
+            ask=lambda texts: self._send([Rewrite(text) for text in texts]),
+        )
         return metrics
 
     def _learn(self, epoch: int) -> Metrics:
@@ -123,223 +133,113 @@ class SearchTrainer(SubstitutionTrainer):
         if epoch == 0:
             return {"leader": self._race()}
         rng = np.random.default_rng([self._seed, epoch])
-        known = len(self._trials)
-        with Tqdm.tqdm(total=len(self._searched), desc=f"epoch {epoch}", unit="text") as bar:
-            for rows in chunked(range(len(self._searched)), max(len(self._searched) // 8, 16)):
-                self._search(rows, rng, K["mix"] if epoch == 1 else 0.0)
-                bar.update(len(rows))
+        known, size = len(self._memory.trials), len(self._searched)
+        # The bandit hears each batch's answers before it picks for the next.
+        for rows in Tqdm.tqdm(
+            list(chunked(range(size), max(size // 8, 16))), desc=f"epoch {epoch}"
+        ):
+            self._search(rows, rng)
+        if trials := self._memory.trials:
+            fit_scorer(self.model, self._menus, trials, self._objective)
         offered = sum(len(menu.candidates) for menu in self._menus)
-        self._out_of_candidates = len(self._tried) == offered
-        if self._trials:
-            self._fit_scorer()
-        gains = np.array([trial.gain for trial in self._trials[known:]] or [0.0])
+        self._out_of_candidates = len(self._memory.probed) == offered
         return {
-            "trials": len(self._trials),
-            "candidates_per_text": offered / max(len(self._searched), 1),
-            "zero_gain_rate": float((gains == 0).mean()),
+            "trials": len(trials),
+            "candidates_per_text": offered / size,
+            "zero_gain_rate": float(np.mean([one.gain == 0 for one in trials[known:]] or [1])),
         }
-
-    def _prepare(self) -> None:
-        """Ask for the unedited texts, then fit the local model and the proposers."""
-        policy = self.model
-        # On a small budget, leave at least two more queries for each text that is sent.
-        self._searched = self._searched[: self._allowance() // 3]
-        if not self._searched:
-            self._out_of_queries = True
-            return
-        answers = self._within_budget([Rewrite(example.text) for example in self._searched])
-        words = [word for example in self._source_text for word in example.words]
-        policy.source.fit(words or whole_words(next(iter(policy.encoders.values())).transformer))
-
-        labelled = [*self._training, *self._development]
-        unasked = [None] * (len(self._training) - len(answers))
-        inputs = self._opinion_inputs(labelled)
-        said = [*answers, *unasked, *self._raw_development]
-        policy.opinion.fit(inputs, labelled, said, self._folds(labelled))
-        del inputs
-
-        material = Material(
-            self._task,
-            policy.opinion.labels,
-            self._training,
-            list(zip(self._searched, answers, strict=True)),
-            self._source_text,
-            policy.source,
-            policy.encoders,
-            lambda texts: self._within_budget([Rewrite(text) for text in texts]),
-        )
-        for proposer in policy.proposers:
-            proposer.fit(material)
 
     def _race(self) -> Optional[str]:
         """Choose the kind of edit that the policy starts from, by successive halving.
 
-        Edits help each other: one capital in a lower-case text does less than all of them. A search
-        of single edits can miss that, so each kind is first tried with all its likely edits at once.
+        Edits help each other: one capital in a lower-case text does less than its share of all of
+        them. A search of single edits can miss that, so each kind first makes all its likely edits.
         """
+
+        def lead(kind: Optional[str], texts: int) -> float:
+            self.model.scorer.follow(kind)
+            _, answers = self._try_policy(range(texts))
+            return score(self._task, self._searched[:texts], answers)["f1"]
+
         runners: list[Optional[str]] = [None, *(one.kind for one in self.model.proposers)]
         size = min(len(self._searched), _RACE_TEXTS)
-        for texts, survivors in ((size // 4, 2), (size, 1)):
-            scores = {kind: self._lead(kind, range(texts)) for kind in runners}
-            runners = sorted(runners, key=lambda kind: -scores[kind])[:survivors]
+        for texts, survivors in ((max(size // 4, 1), 2), (size, 1)):
+            scores = {kind: lead(kind, texts) for kind in runners}
+            runners = sorted(runners, key=scores.__getitem__, reverse=True)[:survivors]
         self.model.scorer.follow(runners[0])
         return runners[0]
 
-    def _lead(self, kind: Optional[str], rows: Sequence[int]) -> float:
-        self.model.scorer.follow(kind)
-        answers = self._try_policy({row: self.model.choose(self._menus[row]) for row in rows})
-        r= score(self._task, [self._searched[row] for row in rows], answers)["f1"]
-        if K.get("v"): print("R ", kind, len(rows), round(r,3))
-        return r
-
-    def _try_policy(self, chosen: dict[int, list[int]]) -> list[Answer]:
-        """The answers to these rewrites. Each is remembered beside the unedited text's."""
-        raw = self._answers([(row, []) for row in chosen])
-        answers = self._answers(list(chosen.items()))
-        for row, before, after in zip(chosen, raw, answers, strict=True):
-            self._remember(row, [], before, chosen[row], after, weight=1.0)
-        return answers
-
-    def _opinion_inputs(self, examples: Sequence[Example]) -> torch.Tensor:
-        rows = []
-        for chunk in Tqdm.tqdm(list(chunked(examples, _CHUNK)), desc="encoding"):
-            encoded = self.model.encode(chunk, remember=True)
-            rows.append(torch.cat(list(map(self.model.opinion_inputs, chunk, encoded))))
-        return torch.cat(rows)
-
-    def _search(self, rows: Sequence[int], rng: np.random.Generator, unedited: float) -> None:
+    def _search(self, rows: Sequence[int], rng: np.random.Generator) -> None:
         """Score the policy's own rewrite of each text, then probe around that rewrite."""
-        menus = self._menus
-        chosen = {row: [] if rng.random() < unedited else self.model.choose(menus[row]) for row in rows}
-        probes = []
-        for row, answer in zip(rows, self._try_policy(chosen), strict=True):
-            right = self._task.is_right(menus[row].example, answer)
-            chance = self._right_share if right else 1.0
-            if answer.error is None and rng.random() < chance:
-                for _ in range(self._probes):
-                    if (probe := self._probe(row, chosen[row], rng)) is not None:
-                        probes.append((row, probe, answer, 1 / chance))
-        answers = self._answers([(row, probe) for row, probe, _, _ in probes])
-        for (row, probe, before, weight), after in zip(probes, answers, strict=True):
-            self._remember(row, chosen[row], before, probe, after, weight)
+        chosen, answers = self._try_policy(rows)
+        probes, starts = {}, {}
+        for row, answer in zip(rows, answers, strict=True):
+            chance = self._right_share if self._task.is_right(self._searched[row], answer) else 1.0
+            wanted = answer.error is None and rng.random() < chance
+            if wanted and (probe := self._probe(row, chosen[row], rng)) is not None:
+                probes[row], starts[row] = probe, ((chosen[row], answer), 1 / chance)
+        for row, answer in zip(probes, self._answers(probes), strict=True):
+            before, weight = starts[row]
+            self._memory.compare(row, self._menus[row], before, (probes[row], answer), weight)
+
+    def _try_policy(self, rows: Sequence[int]) -> tuple[dict[int, list[int]], list[Answer]]:
+        """The policy's choices and their answers, each remembered beside the unedited text's."""
+        chosen = {row: self.model.choose(self._menus[row]) for row in rows}
+        raw, answers = self._answers({row: [] for row in rows}), self._answers(chosen)
+        for row, before, after in zip(rows, raw, answers, strict=True):
+            self._memory.compare(row, self._menus[row], ([], before), (chosen[row], after), 1.0)
+        return chosen, answers
 
     def _probe(self, row: int, chosen: list[int], rng: np.random.Generator) -> Optional[list[int]]:
-        """`chosen` with a few untried candidates switched on or off, if any is left."""
-        candidates = self._menus[row].candidates
-        if not K["rem"]: self._tried.update((row, index) for index in chosen)
-        untried = [index for index in range(len(candidates)) if (row, index) not in self._tried]
-        mean, error = posterior(self.model.evidence, [candidates[index] for index in untried])
-        added: list[int] = []
-        for position in np.argsort(-self._bandit.priorities(mean, error, rng)):
-            one = candidates[untried[position]]
-            if not any(one.overlaps(candidates[other], SPACING) for other in added):
-                added.append(untried[position])
-                if len(added) == self._edits_per_probe:
-                    break
-        self._tried.update((row, index) for index in added)
-        kept = [i for i in chosen if not any(candidates[i].overlaps(candidates[j]) for j in added)]
-        return [i for i in added if i not in chosen] + kept if added else None
+        """`chosen` with a few unprobed candidates switched on or off, if any is left."""
+        candidates, probed = self._menus[row].candidates, self._memory.probed
+        left = [index for index in range(len(candidates)) if (row, index) not in probed]
+        if not left:
+            return None
+        options = [candidates[index] for index in left]
+        picks = self._bandit.pick(self.model.evidence, options, self._edits_per_probe, rng)
+        probed.update((row, left[pick]) for pick in picks)
+        kept = [i for i in chosen if not any(candidates[i].overlaps(options[p]) for p in picks)]
+        return kept + [left[pick] for pick in picks if left[pick] not in chosen]
 
-    def _answers(self, choices: Sequence[tuple[int, list[int]]]) -> list[Answer]:
-        menus = self._menus
-        return self._within_budget(
-            [Rewrite(menus[row].example.text, menus[row].edits(some)) for row, some in choices]
-        )
+    def _answers(self, chosen: Mapping[int, list[int]]) -> list[Answer]:
+        return self._send([self._menus[row].rewrite(some) for row, some in chosen.items()])
 
-    def _within_budget(self, rewrites: Sequence[Rewrite]) -> list[Answer]:
-        """Repeated texts are free, so send what surely fits, and then look again."""
+    def _room(self) -> int:
+        """The rules need a development pass too."""
+        return self._allowance() - len(self._development)
+
+    def _send(self, rewrites: Sequence[Rewrite]) -> list[Answer]:
+        """Repeated texts are free, so send what surely fits the budget, and then look again."""
         answers: list[Answer] = []
         while len(answers) < len(rewrites):
-            room = self._allowance() - len(self._development)  # The rules need a pass too.
-            if room <= 0:
+            if (room := self._room()) <= 0:
                 self._out_of_queries = True
                 return answers + [OVER_BUDGET] * (len(rewrites) - len(answers))
             answers += self._ask(rewrites[len(answers) : len(answers) + room])
         return answers
 
-    def _remember(
-        self, row: int, before: list[int], old: Answer, after: list[int], new: Answer, weight: float
-    ) -> None:
-        if old.error is not None or new.error is not None:
-            return
-        menu = self._menus[row]
-        changes = np.subtract(*(self._task.credit(menu.example, one) for one in (new, old)))
-        for added, removed, gain in credit(menu.candidates, before, after, changes.tolist()):
-            if (row, added, removed, gain) in self._seen:
-                continue
-            self._seen.add((row, added, removed, gain))
-            trial = Trial(row, added, removed, gain, weight)
-            self._trials.append(trial)
-            if trial.alone is not None:
-                one = menu.candidates[trial.alone]
-                for arm in (*word_arms(one), shape_arm(one)):
-                    self.model.evidence.add(arm, menu.fold, trial.worth, weight)
-
-    @cached_property
-    def _seen(self) -> set[tuple[Any, ...]]:
-        return {astuple(trial)[:4] for trial in self._trials}
-
-    def _fit_scorer(self) -> None:
-        menus, scorer = self._menus, self.model.scorer
-        inputs = torch.from_numpy(np.vstack([self.model.scorer_inputs(menu) for menu in menus]))
-        kinds = torch.from_numpy(np.vstack([menu.kinds for menu in menus]))
-        starts = np.cumsum([0, *(len(menu.candidates) for menu in menus)])
-        members = [
-            [(starts[one.text] + index, sign) for sign, side in ((1, one.added), (-1, one.removed)) for index in side]
-            for one in self._trials
-        ]
-        device = self.cuda_device
-        gains = torch.tensor(
-            [one.gain - _EDIT_COST * (len(one.added) - len(one.removed)) for one in self._trials],
-            device=device,
-        )
-        # A gain that several edits share says less about each.
-        sizes = torch.tensor(list(map(len, members)))
-        weights = (torch.tensor([one.weight for one in self._trials]) / sizes).to(device)
-
-        def loss(batch: torch.Tensor) -> torch.Tensor:
-            rows, signs = torch.tensor([pair for i in batch.tolist() for pair in members[i]]).T
-            owners = torch.arange(len(batch)).repeat_interleave(sizes[batch]).to(device)
-            scores = scorer(inputs[rows], kinds[rows]) * signs.to(device)
-            preferences = scores.new_zeros(len(batch)).index_add(0, owners, scores)
-            return (weights[batch] * self._objective.loss(preferences, gains[batch])).mean()
-
-        scorer.restart(inputs)
-        minimise(scorer, loss, torch.arange(len(members)), K["ep"], 256, K["lr"], K["wd"])
-
-    def _folds(self, examples: Sequence[Example]) -> list[int]:
-        return [self._fold_of[example.text] for example in examples]
-
-    @cached_property
-    def _fold_of(self) -> dict[str, int]:
-        labelled = [*self._training, *self._development]
-        return {example.text: index % FOLDS for index, example in enumerate(labelled)}
-
-    def _cross_fitted(self, examples: Sequence[Example]) -> list[Menu]:
-        chunks = chunked(examples, _CHUNK)
-        return [menu for some in chunks for menu in self.model.menus(some, True, self._folds(some))]
-
     @cached_property
     def _menus(self) -> list[Menu]:
-        return self._cross_fitted(self._searched)
+        return self.model.menus(self._searched, True, self._folds)
 
     @cached_property
     def _development_menus(self) -> list[Menu]:
-        return self._cross_fitted(self._development)
+        return self.model.menus(self._development, True, self._folds)
 
     def _rewrite_development(self) -> list[Rewrite]:
         if not self.model.editing:
             return super()._rewrite_development()
-        menus = self._development_menus
-        return [Rewrite(menu.example.text, menu.edits(self.model.choose(menu))) for menu in menus]
+        return [menu.rewrite(self.model.choose(menu)) for menu in self._development_menus]
 
     def _stop_reason(self) -> Optional[str]:
-        return super()._stop_reason() or ("the candidates ran out" if self._out_of_candidates else None)
+        done = "the candidates ran out" if self._out_of_candidates else None
+        return super()._stop_reason() or done
 
     def _conclude(self) -> Metrics:
         """Write the rules, if development data confirms them, and score the local model."""
-        protection, metrics = self.model.protection, {}
-        rules = Rules(distil(self._menus, self._trials) if self._trials else [], protection)
+        protection, trials, metrics = self.model.protection, self._memory.trials, {}
+        rules = Rules(distil(self._menus, trials) if trials else [], protection)
         if rules.rules:
             judged = self._judge([rules.rewrite(example.text) for example in self._development])
             metrics["validation_rules_f1"] = judged["f1"]
@@ -347,30 +247,26 @@ class SearchTrainer(SubstitutionTrainer):
                 rules = Rules([], protection)
         rules.save(self._folder / "rules.json")
         if self._searched:
-            local = [menu.local for menu in self._development_menus]
-            metrics["validation_local_f1"] = score(self._task, self._development, local)["f1"]
+            metrics["validation_local_f1"] = self._score_local(self._development_menus)["f1"]
         return {**metrics, "rules": len(rules.rules)}
 
     def test(self, examples: Sequence[Example]) -> Metrics:
-        metrics = super().test(examples)
-        if self._searched:
-            local = [menu.local for some in chunked(examples, _CHUNK) for menu in self.model.menus(some, True)]
-            scores = score(self._task, examples, local)
-            metrics |= {f"test_local_{name}": value for name, value in scores.items()}
-        return metrics
+        local = self._score_local(self.model.menus(examples, True)) if self._searched else {}
+        return super().test(examples) | {f"test_local_{name}": local[name] for name in local}
+
+    def _score_local(self, menus: Sequence[Menu]) -> Metrics:
+        return score(self._task, [menu.example for menu in menus], [menu.local for menu in menus])
 
     def _state(self) -> dict[str, Any]:
         return {
             **super()._state(),
             "searched": len(self._searched),
-            "trials": [astuple(trial) for trial in self._trials],
-            "tried": sorted(self._tried),
+            "memory": self._memory.state(),
             "out_of_candidates": self._out_of_candidates,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
         self._searched = self._searched[: state["searched"]]
-        self._trials = [Trial(*fields) for fields in state["trials"]]
-        self._tried = set(state["tried"])
+        self._memory.restore(state["memory"])
         self._out_of_candidates = state["out_of_candidates"]

@@ -21,7 +21,7 @@ class Trial:
 
     @property
     def alone(self) -> int | None:
-        """The candidate, if the trial compared exactly one with leaving the words alone."""
+        """The candidate, if the trial compared just one with leaving its words alone."""
         both = self.added + self.removed
         return both[0] if len(both) == 1 else None
 

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from allennlp.common import Registrable
 
-from wsub_allennlp.core.tasks import Task
 from wsub_allennlp.core.values import Answer, Edit, Example
 from wsub_allennlp.modules.features import WordFeatures
 from wsub_allennlp.modules.opinion import Belief
@@ -58,7 +57,6 @@ class Reading:
 class Material:
     """What a proposer may learn from. `ask` spends queries, while there are any."""
 
-    task: Task
     labels: Sequence[str]
     examples: Sequence[Example]
     answered: Sequence[tuple[Example, Answer]]
@@ -80,6 +78,9 @@ class Proposer(torch.nn.Module, Registrable):
     def __init__(self) -> None:
         super().__init__()
         self.learned: dict[str, Any] = {}
+
+    def check(self, has_source_text: bool) -> None:
+        """Raise `InputError` if `fit` could not work. It is called before any query."""
 
     def fit(self, material: Material) -> None:
         pass

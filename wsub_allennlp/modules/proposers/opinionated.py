@@ -137,15 +137,21 @@ class PolarWords(Proposer):
     def propose(self, reading: Reading) -> Iterator[Candidate]:
         example = reading.example
         size, ending = len(example.tokens), example.tokens[-1][1]
-        stops = [end for word, (_, end) in zip(example.words, example.tokens, strict=True) if word in ".!?"]
+        stops = [
+            end
+            for word, (_, end) in zip(example.words, example.tokens, strict=True)
+            if word in ".!?"
+        ]
         for label, prior in zip(reading.labels, reading.belief.truth[0].tolist(), strict=False):
             cues, markers = self.learned[label]["cues"], self.learned[label]["markers"]
             if not cues or prior < 0.2:
                 continue
             phrase = ", ".join(cues).capitalize() + "."
-            places = {"end": [ending], "throughout": sorted({0, *stops, ending})}
+            places = {"throughout": sorted({0, *stops, ending}), "end": [ending]}
             for variant, offsets in places.items():
-                edits = tuple(Edit(at, at, "", f" {phrase}" if at else f"{phrase} ") for at in offsets)
+                edits = tuple(
+                    Edit(at, at, "", f" {phrase}" if at else f"{phrase} ") for at in offsets
+                )
                 yield Candidate(0, size, edits, self.kind, variant, prior, label)
             for index, word in enumerate(example.words):
                 if word in markers:

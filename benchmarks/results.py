@@ -1,0 +1,66 @@
+"""Run the experiments behind docs/results.md, and print its tables.
+
+    WSUB_DATA=FOLDER python benchmarks/results.py [PATTERN ...]
+
+A finished experiment is skipped and an unfinished one is recovered, so run it again to resume.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import _jsonnet
+from filelock import FileLock
+from tables import print_tables
+
+HERE = Path(__file__).parent
+
+
+def run(folder: Path, config: dict[str, Any], threads: int) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    config_path, log, lock = (Path(f"{folder}.{ending}") for ending in ("json", "log", "lock"))
+    with FileLock(lock):
+        if (folder / "metrics.json").exists():
+            return
+        how = config.pop("fixed", None)
+        config_path.write_text(json.dumps(config, indent=2))
+        if how:
+            command = [str(HERE / "fixed.py"), how, str(config_path), str(folder)]
+        else:
+            resume = "--recover" if (folder / "checkpoint.th").exists() else "--force"
+            command = ["-m", "allennlp", "train", str(config_path), "-s", str(folder), resume]
+            command += ["--include-package", "wsub_allennlp", "--file-friendly-logging"]
+        environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
+        started = time.monotonic()
+        with log.open("w") as output:
+            status = subprocess.call(
+                [sys.executable, *command], stdout=output, stderr=output, env=environment
+            )
+        outcome = f"failed, see {log}" if status else f"{time.monotonic() - started:.0f} s"
+        print(f"{folder}: {outcome}", file=sys.stderr, flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("patterns", nargs="*", default=["*"], help="such as 'paper/*'")
+    parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"))
+    parser.add_argument("--jobs", type=int, default=2, help="experiments at once")
+    parser.add_argument("--threads", type=int, default=1, help="threads in each")
+    arguments = parser.parse_args()
+
+    configs = json.loads(_jsonnet.evaluate_file(str(HERE / "experiments.jsonnet")))
+    names = dict.fromkeys(n for p in arguments.patterns for n in configs if fnmatch(n, p))
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        list(pool.map(lambda n: run(arguments.output / n, configs[n], arguments.threads), names))
+    print_tables(arguments.output)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""Source words for the target's unfamiliar words: translations, slang and shorthand."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import List
+
+import torch
+
+from wsub_allennlp.modules.features import Words
+from wsub_allennlp.modules.proposers.base import Candidate, Material, Proposer, Reading
+from wsub_allennlp.modules.proposers.rankers import Occurrences, Ranker
+from wsub_allennlp.modules.proposers.surface import title
+
+_KNOWN_WORDS = 6000
+_DOUBT = 0.02  # The chance that a ranker is clueless about a word, so that none has a veto.
+
+
+@Proposer.register("wsub_lexicon")
+class Lexicon(Proposer):
+    """Offers `count` source words for each of the `size` commonest unfamiliar words.
+
+    The `rankers` judge a word once, from all of its occurrences, and their probabilities are
+    multiplied. Prediction is a look-up. A word that is always capitalised may be a name, and another
+    name would not keep the meaning, so it is replaced only where all rankers agree.
+    """
+
+    kind = "lexicon"
+
+    def __init__(self, rankers: List[Ranker], count: int = 2, size: int = 1000) -> None:
+        super().__init__()
+        self._rankers = rankers
+        self._count = count
+        self._size = size
+
+    def check(self, has_source_text: bool) -> None:
+        for ranker in self._rankers:
+            ranker.check(has_source_text)
+
+    def fit(self, material: Material) -> None:
+        counts: Counter[str] = Counter()
+        for word, count in material.source.counts.items():
+            counts[word.lower()] += count
+        found = _unfamiliar(material, counts, self._size)
+        usable = [
+            (word, n) for word, n in counts.most_common() if word.isalpha() and word not in found
+        ]
+        known = dict(usable[:_KNOWN_WORDS])
+        if not found or not known or not self._rankers:
+            return
+        ranked = torch.stack(
+            [one.logits(found, known, material).softmax(1) for one in self._rankers]
+        )
+        joint = (ranked + _DOUBT / len(known)).log().sum(0).softmax(1)
+        priors, columns = joint.topk(min(self._count, len(known)))
+        # (found, count): whether every ranker has the choice among its first twenty.
+        bar = ranked.topk(min(20, len(known))).values[..., -1:]
+        agreed = (ranked.gather(2, columns.expand(len(ranked), -1, -1)) >= bar).all(0)
+
+        words = list(known)
+        for row, (word, places) in enumerate(found.items()):
+            common = any(sentence[index].islower() for sentence, index in places)
+            self.learned[word] = [
+                (words[column], prior)
+                for column, prior, sure in zip(
+                    columns[row].tolist(), priors[row].tolist(), agreed[row], strict=True
+                )
+                if common or (sure and len(ranked) > 1)
+            ]
+
+    def propose(self, reading: Reading) -> Iterator[Candidate]:
+        for index, word in enumerate(reading.example.words):
+            for rank, (new, prior) in enumerate(self.learned.get(word.lower(), ())):
+                cased = new if word.islower() else title(new) if word.istitle() else new.upper()
+                yield self.swap(reading.example, index, index + 1, cased, f"rank {rank}", prior)
+
+
+def _unfamiliar(material: Material, source: Counter[str], size: int) -> Occurrences:
+    """Repeated words that are far rarer in the source than in the target."""
+    places: dict[str, list[tuple[Words, int]]] = defaultdict(list)
+    for example in material.examples:
+        for index, word in enumerate(example.words):
+            if word.isalpha():
+                places[word.lower()].append((example.words, index))
+    # Without source text there are no frequencies, only a list of known words.
+    scale = source.total() / max(sum(map(len, places.values())), 1) if material.source_text else 0
+    found = [
+        word
+        for word, at in places.items()
+        if len(at) > 1 and (not source[word] or len(at) * scale > 5 * source[word])
+    ]
+    return {word: places[word] for word in sorted(found, key=lambda w: -len(places[w]))[:size]}

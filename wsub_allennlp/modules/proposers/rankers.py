@@ -1,0 +1,146 @@
+"""Ways to rank the source vocabulary as replacements for a word, for the lexicon."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import torch
+import transformers
+from allennlp.common import Registrable
+from more_itertools import chunked
+from torch.nn.functional import normalize
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.modules.features import WordFeatures, Words
+from wsub_allennlp.modules.proposers.base import Material
+from wsub_allennlp.modules.transformer import FrozenTransformer
+from wsub_allennlp.modules.vectors import whole_words
+
+# A lower-cased word, and each sentence and position where it occurs.
+Occurrences = Mapping[str, Sequence[tuple[Words, int]]]
+
+
+class Ranker(Registrable):
+    def check(self, has_source_text: bool) -> None:
+        """As `Proposer.check`."""
+
+    def logits(
+        self, found: Occurrences, known: Mapping[str, int], material: Material
+    ) -> torch.Tensor:
+        """(found, known). `known` has lower-cased source words and their counts."""
+        raise NotImplementedError
+
+
+@Ranker.register("wsub_source_context")
+class SourceContext(Ranker):
+    """Samples words that the source text's bigrams expect between the word's neighbours."""
+
+    def check(self, has_source_text: bool) -> None:
+        if not has_source_text:
+            raise InputError("wsub_source_context needs the trainer's `source` text.")
+
+    def logits(
+        self, found: Occurrences, known: Mapping[str, int], material: Material
+    ) -> torch.Tensor:
+        columns = {word: column for column, word in enumerate(known)}
+        beside: dict[tuple[int, str], Counter[int]] = defaultdict(Counter)  # (side, neighbour)
+        for example in material.source_text:
+            for left, right in pairwise(["", *map(str.lower, example.words), ""]):
+                if right in columns:
+                    beside[-1, left][columns[right]] += 1
+                if left in columns:
+                    beside[1, right][columns[left]] += 1
+        unigram = torch.tensor(list(known.values())) / sum(known.values())
+        # With Witten-Bell smoothing, P(word | neighbour) / P(word) is proportional to these lifts.
+        lifts = {}
+        for context, seen in beside.items():
+            ids = torch.tensor(list(seen))
+            lifts[context] = (
+                ids,
+                (torch.tensor(list(seen.values())) / (len(seen) * unigram[ids])).log1p(),
+            )
+
+        scores = unigram.log().repeat(len(found), 1)
+        for row, places in zip(scores, found.values(), strict=True):
+            contexts = Counter(
+                (side, words[index + side].lower() if 0 <= index + side < len(words) else "")
+                for words, index in places[:200]
+                for side in (-1, 1)
+            )
+            for context, times in contexts.items():
+                if context in lifts:
+                    ids, lift = lifts[context]
+                    row[ids] += times**0.5 * lift
+        # The top of logits with Gumbel noise is a sample without replacement.
+        return scores - torch.empty_like(scores).exponential_().log()
+
+
+@Ranker.register("wsub_masked_lm")
+class MaskedLanguageModel(Ranker):
+    """Words that a masked language model expects in the word's place."""
+
+    _REACH = 6  # Words of context on each side.
+
+    def __init__(self, model_name: str = "distilbert/distilbert-base-uncased") -> None:
+        self._model_name = model_name
+
+    def check(self, has_source_text: bool) -> None:
+        if FrozenTransformer(self._model_name).tokenizer.mask_token is None:
+            raise InputError(f"{self._model_name} is not a masked language model.")
+
+    def logits(
+        self, found: Occurrences, known: Mapping[str, int], material: Material
+    ) -> torch.Tensor:
+        model = FrozenTransformer(self._model_name, transformers.AutoModelForMaskedLM)
+        pieces, mask = whole_words(model), model.tokenizer.mask_token_id
+        ids = torch.tensor([pieces.get(word, 0) for word in known])
+        # Only the known words' logits are needed, and the whole vocabulary's are slow.
+        output = model.model.get_output_embeddings()
+        output.weight = torch.nn.Parameter(output.weight[ids], requires_grad=False)
+        output.bias = torch.nn.Parameter(output.bias[ids], requires_grad=False)
+        absent = torch.tensor([word not in pieces for word in known])
+
+        masked = [
+            (row, self._masked(model, words, index))
+            for row, places in enumerate(found.values())
+            for words, index in places[: max(3, min(len(places) // 10, 12))]
+        ]
+        scores = torch.zeros(len(found), len(known))
+        for chunk in chunked(masked, 128):
+            for batch, result in model.run([sequence for _, sequence in chunk]):
+                for logits, (row, sequence) in zip(
+                    result.logits, (chunk[i] for i in batch), strict=True
+                ):
+                    scores[row] += logits[sequence.index(mask)].float()
+        # Contexts are not independent evidence, so their sum is damped.
+        return (scores / 2).masked_fill(absent, -1e9)
+
+    def _masked(self, model: FrozenTransformer, words: Words, index: int) -> list[int]:
+        sides = words[max(index - self._REACH, 0) : index], words[index + 1 :][: self._REACH]
+        left, right = model.tokenizer(
+            [" ".join(side) for side in sides], add_special_tokens=False, split_special_tokens=True
+        )["input_ids"]
+        limit = model.max_length // 2 - 2
+        middle = [*left[-limit:], model.tokenizer.mask_token_id, *right[:limit]]
+        return model.tokenizer.build_inputs_with_special_tokens(middle)
+
+
+@Ranker.register("wsub_multilingual")
+class MultilingualNeighbours(Ranker):
+    """The nearest words under a multilingual sentence encoder."""
+
+    def __init__(
+        self, model_name: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    ) -> None:
+        self._model_name = model_name
+
+    def check(self, has_source_text: bool) -> None:
+        WordFeatures(self._model_name)  # This reads the model's config, or says why it cannot.
+
+    def logits(
+        self, found: Occurrences, known: Mapping[str, int], material: Material
+    ) -> torch.Tensor:
+        words = [(word,) for word in [*found, *known]]
+        vectors = torch.cat(WordFeatures(self._model_name)(words, remember=True)).float()
+        vectors = normalize(vectors - vectors.mean(0))
+        return 25 * vectors[: len(found)] @ vectors[len(found) :].T
