@@ -24,7 +24,6 @@ ALLENNLP_REQUIREMENTS = [
     "py-rouge==1.1",
     "requests>=2.28",
     "scikit-learn>=1.0.1",
-    "scipy>=1.7.3",
     "sentencepiece>=0.1.96",
     "setuptools>=77,<81",  # py-rouge imports pkg_resources
     "spacy>=3.8,<4",
@@ -46,19 +45,24 @@ REQUIREMENTS = [
     "platformdirs>=4",
     "pydantic>=2.7",
     "regex>=2024.4",
+    "scipy>=1.10",
     "tenacity>=9",
     "torch>=2.9",
     "transformers>=4.49,<4.50",
 ]
 EXTRAS = {
     "aws": ["boto3>=1.34"],
-    "benchmarks": ["matplotlib>=3.8"],
+    "benchmarks": ["gguf", "matplotlib>=3.8"],
     "dev": [
+        "azure-ai-textanalytics>=5.4,<6",
+        "boto3",
         "build",
+        "google-api-python-client",
         "hypothesis",
         "import-linter",
         "jsonschema",
         "mypy",
+        "openai",
         "packaging",
         "pytest",
         "ruff",

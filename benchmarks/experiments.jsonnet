@@ -41,11 +41,12 @@ local same_budget(row) =
   + { trainer+: { queries_per_example: 10, num_epochs: 8, patience: 3 } };
 
 // Development data only.
-local development = { evaluate_on_test: false, validation_data_path+: '#:1500' };
-local ablation = main + development + { train_data_path: 'conll2003/eng.train#:2000' };
+local development = { evaluate_on_test: false };
+local ablation = main + development;
 local using(part, name) = { trainer+: { [part]: { type: 'wsub_' + name } } };
 local tuning = paper.conll_spa + development + {
   train_data_path+: '#:6000',
+  validation_data_path+: '#:1000',
   trainer+: { examples_per_epoch: 3000, num_epochs: 3, patience: null },
 };
 
@@ -72,7 +73,7 @@ local tuning = paper.conll_spa + development + {
 + each(rows, 'recase/', function(row) fixed('recase', row))
 + {
   'few_queries/conll_spa': main + seeded(1) + {
-    validation_data_path+: '#:100',
+    validation_data_path: 'conll2003/eng.testa#:100',
     trainer+: { max_searched: 100, num_epochs: 0 },
   },
   'all_labels/conll_spa': main + development + { train_data_path: 'conll2003/eng.train' },

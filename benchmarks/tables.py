@@ -1,1 +1,2 @@
-def print_tables(o): pass
+def print_tables(o):
+    pass

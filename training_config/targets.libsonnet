@@ -35,6 +35,12 @@ local conll_200(options) =
   conll: entities(conll + 'train', conll + 'testa', conll + 'testb'),
   // The dictionary lacks common words, so asking for 27% of each sentence reaches a fifth in all.
   conll_spa: self.conll { dataset_reader+: { spanish: { share: 0.27 } } },
+  // Labels from testa alone. The service has memorised the names of CoNLL's training set, so there
+  // its mistakes are not a user's; and beside the English source it would give the dictionary away.
+  conll_spa_unseen: self.conll_spa {
+    train_data_path: conll + 'testa#0.25:',
+    validation_data_path: conll + 'testa#:0.25',
+  },
   twitter: twitter(''),
   wnut: entities('wnut17/wnut17train.conll', wnut.dev, wnut.test),
 

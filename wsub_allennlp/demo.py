@@ -33,7 +33,7 @@ def report(run: Path) -> Iterator[str]:
     from allennlp.models.archival import load_archive
     from allennlp.predictors import Predictor
 
-    archive = load_archive(run / "model.tar.gz")
+    archive: Any = load_archive(run / "model.tar.gz")
     reader, task = archive.dataset_reader, archive.model.task
     examples = reader.examples(archive.config["test_data_path"])[:200]
     predictor: Any = Predictor.from_archive(archive)

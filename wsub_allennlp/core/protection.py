@@ -47,13 +47,14 @@ class Protection:
     @classmethod
     def from_settings(cls, settings: Any) -> "Protection":
         """From the `protect` object of a config or a rules file."""
-        kinds = {"words": list, "patterns": list, "numbers": bool, "negations": bool}
+
+        def fits(name: str, value: Any) -> bool:
+            if name in ("words", "patterns"):
+                return isinstance(value, list) and all(isinstance(item, str) for item in value)
+            return name in ("numbers", "negations") and isinstance(value, bool)
+
         settings = settings or {}
-        if not isinstance(settings, dict) or not all(
-            type(value) is kinds.get(name)
-            and (type(value) is bool or set(map(type, value)) <= {str})
-            for name, value in settings.items()
-        ):
+        if not isinstance(settings, dict) or not all(fits(*item) for item in settings.items()):
             raise InputError(
                 '"protect" takes lists of strings under "words" and "patterns", '
                 'and true or false under "numbers" and "negations"'

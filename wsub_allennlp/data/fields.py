@@ -1,7 +1,9 @@
 """The field that carries an `Example` through AllenNLP's batches."""
 
+from allennlp.data import Instance
 from allennlp.data.fields import MetadataField
 
+from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.values import Example
 
 TASK_LABELS = "task_labels"
@@ -38,3 +40,10 @@ class ExampleField(MetadataField):
 
     def __str__(self) -> str:
         return f"ExampleField of {len(self)} tokens: {self.human_readable_repr()!r}"
+
+
+def example_of(instance: Instance) -> Example:
+    field = instance.fields.get("example")
+    if not isinstance(field, ExampleField):
+        raise InputError("This model needs one of the wsub_ dataset readers.")
+    return field.example

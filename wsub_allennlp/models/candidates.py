@@ -30,7 +30,7 @@ TEXTS_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class Menu:
-    """A text's candidates. `fold` is set for a labelled text, which its own labels must not score."""
+    """A text's candidates. A labelled text has a `fold`, whose labels must not inform it."""
 
     example: Example
     fold: Optional[int]
@@ -71,9 +71,8 @@ class CandidatePolicy(Policy):
         for proposer in built:
             if proposer.task not in (None, task):
                 raise InputError(f"The proposer {proposer.kind} serves {proposer.task} only.")
-        self.proposers = torch.nn.ModuleList(
-            p for p in built if p.keeps_meaning or not keep_meaning
-        )
+        self.proposers = [one for one in built if one.keeps_meaning or not keep_meaning]
+        self.proposer_states = torch.nn.ModuleList(self.proposers)
         self.evidence = evidence.Evidence()
         described = scorer.description_dim(len(self.opinion.labels) + 1)
         self.scorer = scorer.Scorer(described + evidence.DIM)

@@ -20,6 +20,8 @@ from wsub_allennlp.data.selection import parse_path
 
 logger = logging.getLogger(__name__)
 
+_REMOTE = ("hf:", "http://", "https://")
+
 
 def trained_archive(config: dict[str, Any]) -> Path:
     """The archive of the model that `config` trains on the data as it is now."""
@@ -64,6 +66,5 @@ def _data_paths(config: dict[str, Any]) -> Iterator[str]:
     for key, value in config.items():
         if isinstance(value, dict):
             yield from _data_paths(value)
-        elif isinstance(value, str) and key.endswith(("_path", "_file")):
-            if not value.startswith(("hf:", "http://", "https://")):
-                yield value
+        elif key.endswith(("_path", "_file")) and value and not str(value).startswith(_REMOTE):
+            yield value

@@ -38,11 +38,12 @@ class TransformerEncoder(ContextEncoder):
 
     A word's embedding joins its spelling to its word pieces' embeddings, so the untrained rephraser
     keeps a known word and maps an unknown one to a known word spelled alike. The context is a
-    learned projection of a frozen transformer's states, which starts at zero. `sharpness` is a known
-    word's logit for itself: the lower it is, the more the rephraser explores.
+    learned projection of a frozen transformer's states, which starts at zero. `sharpness` is a
+    known word's logit for itself: the lower it is, the more the rephraser explores.
     """
 
     parts = 2
+    pieces: torch.Tensor
     _PIECE_DIM = 128
 
     def __init__(self, features: WordFeatures, sharpness: float = 20.0) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
@@ -50,7 +51,9 @@ class Opinion(torch.nn.Module):
         targets = torch.cat(rows).to(next(self.parameters()).device)
         unit_folds = torch.tensor(folds).repeat_interleave(torch.tensor(list(map(len, rows))))
         for fold, head in enumerate(self.heads):
-            self._fit_head(head, inputs, targets, (unit_folds != fold).nonzero().squeeze(1))
+            self._fit_head(
+                cast(Head, head), inputs, targets, (unit_folds != fold).nonzero().squeeze(1)
+            )
 
     def _fit_head(
         self, head: Head, inputs: torch.Tensor, targets: torch.Tensor, rows: torch.Tensor

@@ -1,7 +1,7 @@
 """Pretrained word vectors for the tagger: a GloVe file, or a transformer's input embeddings."""
 
 import hashlib
-from typing import Optional
+from typing import Any, Optional
 
 import torch
 from allennlp.data import Vocabulary
@@ -65,7 +65,7 @@ class WordEmbedding(Embedding):
         pretrained_file: Optional[str] = None,
         word_dropout: float = 0.0,
     ) -> None:
-        path = vectors_file(pretrained_file) if pretrained_file else None
+        path: Any = pretrained_file and vectors_file(pretrained_file)
         super().__init__(embedding_dim=embedding_dim, pretrained_file=path, vocab=vocab)
         self._word_dropout = word_dropout
         self._unknown = vocab.get_token_index(vocab._oov_token)

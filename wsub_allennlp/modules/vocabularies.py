@@ -36,7 +36,7 @@ class WordVocabulary(Vocabulary):
         files = {"tokens": vectors_file(pretrained_file)} if pretrained_file else None
         return cls.from_instances(
             instances,
-            max_vocab_size={"tokens": size},
+            max_vocab_size={"tokens": size} if size else {},
             pretrained_files=files,
             min_pretrained_embeddings={"tokens": pretrained_words},
         )

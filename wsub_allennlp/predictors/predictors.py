@@ -14,6 +14,7 @@ from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.tasks import Classification, Tagging, Task
 from wsub_allennlp.core.values import Answer, Example
+from wsub_allennlp.data.fields import example_of
 from wsub_allennlp.data.readers import ExampleReader
 from wsub_allennlp.models.policy import Policy
 from wsub_allennlp.models.tagger import Tagger
@@ -67,7 +68,7 @@ class RowPredictor(Predictor):
         ]
 
     def predict_batch_instance(self, instances: List[Instance]) -> List[JsonDict]:
-        examples = [instance["example"].metadata for instance in instances]
+        examples = list(map(example_of, instances))
         return [
             self._row(self._input_fields(example), example, outcome)
             for example, outcome in zip(examples, self._predict(examples), strict=True)

@@ -146,7 +146,7 @@ class SearchTrainer(SubstitutionTrainer):
         return {
             "trials": len(trials),
             "candidates_per_text": offered / size,
-            "zero_gain_rate": float(np.mean([one.gain == 0 for one in trials[known:]] or [1])),
+            "zero_gain_rate": float(np.mean([one.gain == 0 for one in trials[known:]] or [True])),
         }
 
     def _race(self) -> Optional[str]:

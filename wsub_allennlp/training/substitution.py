@@ -14,6 +14,7 @@ from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.tasks import Task
 from wsub_allennlp.core.values import Answer, Example
+from wsub_allennlp.data.fields import example_of
 from wsub_allennlp.evaluation.scores import resampled_gains, score, tally
 from wsub_allennlp.models.policy import Policy
 from wsub_allennlp.services import Client
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 def labelled_examples(loader: Optional[DataLoader], task: Task, setting: str) -> list[Example]:
     if loader is None:
         raise InputError(f"The config needs {setting}: edits are kept only if they help there.")
-    examples = [instance["example"].metadata for instance in loader.iter_instances()]
+    examples = list(map(example_of, loader.iter_instances()))
     for example in examples:
         if not task.is_labelled(example):
             raise InputError(

@@ -20,8 +20,9 @@ class Lexicon(Proposer):
     """Offers `count` source words for each of the `size` commonest unfamiliar words.
 
     The `rankers` judge a word once, from all of its occurrences, and their probabilities are
-    multiplied. Prediction is a look-up. A word that is always capitalised may be a name, and another
-    name would not keep the meaning, so it is replaced only where all rankers agree.
+    multiplied. Prediction is a look-up. A word that is always capitalised may be a name, and
+    another name would not keep the meaning. It is offered only common words ("Marg" gets "Street"),
+    and those that every ranker has among its first twenty ("Viernes" gets "Friday").
     """
 
     kind = "lexicon"
@@ -51,21 +52,17 @@ class Lexicon(Proposer):
             [one.logits(found, known, material).softmax(1) for one in self._rankers]
         )
         joint = (ranked + _DOUBT / len(known)).log().sum(0).softmax(1)
-        priors, columns = joint.topk(min(self._count, len(known)))
-        # (found, count): whether every ranker has the choice among its first twenty.
-        bar = ranked.topk(min(20, len(known))).values[..., -1:]
-        agreed = (ranked.gather(2, columns.expand(len(ranked), -1, -1)) >= bar).all(0)
-
         words = list(known)
-        for row, (word, places) in enumerate(found.items()):
-            common = any(sentence[index].islower() for sentence, index in places)
-            self.learned[word] = [
-                (words[column], prior)
-                for column, prior, sure in zip(
-                    columns[row].tolist(), priors[row].tolist(), agreed[row], strict=True
-                )
-                if common or (sure and len(ranked) > 1)
-            ]
+        # (found, known): which replacements cannot be one name for another.
+        allowed = (ranked >= ranked.topk(min(20, len(known))).values[..., -1:]).all(0)
+        allowed &= len(ranked) > 1
+        allowed |= torch.tensor([word in material.source for word in words])
+        allowed |= torch.tensor([[any(s[i].islower() for s, i in at)] for at in found.values()])
+        priors, columns = (joint * allowed).topk(min(self._count, len(known)))
+        self.learned = {
+            word: [(words[column], prior) for prior, column in zip(*best, strict=True) if prior]
+            for word, *best in zip(found, priors.tolist(), columns.tolist(), strict=True)
+        }
 
     def propose(self, reading: Reading) -> Iterator[Candidate]:
         for index, word in enumerate(reading.example.words):

@@ -89,8 +89,7 @@ class StandIn(Proposer):
         for index, alarm in enumerate(alarms):
             named = not example.words[index].islower() and example.words[index][0].isalpha()
             if alarm > 0.03 or (named and 0.3 < belief.truth[index, 0] < 0.98):
-                for new in ("something", ""):
-                    yield self.swap(example, index, index + 1, new, f"hide {new}", alarm, OUTSIDE)
+                yield self.swap(example, index, index + 1, "something", "hide", alarm, OUTSIDE)
 
 
 def _cast(
