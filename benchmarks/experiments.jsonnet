@@ -73,8 +73,8 @@ local tuning = paper.conll_spa + development + {
 + each(rows, 'recase/', function(row) fixed('recase', row))
 + {
   'few_queries/conll_spa': main + seeded(1) + {
-    validation_data_path: 'conll2003/eng.testa#:100',
-    trainer+: { max_searched: 100, num_epochs: 0 },
+    validation_data_path: 'conll2003/eng.testa#:30',
+    trainer+: { max_searched: 20, num_epochs: 0 },
   },
   'all_labels/conll_spa': main + development + { train_data_path: 'conll2003/eng.train' },
 }
@@ -93,5 +93,10 @@ local tuning = paper.conll_spa + development + {
 + {
   ['tuning/mask_penalty_%s' % penalty]:
     tuning { model+: { masker_dim: 64 }, trainer+: { mask_penalty: std.parseJson(penalty) } }
-  for penalty in ['0', '0.001']
+  for penalty in ['0', '0.001', '0.01']
+}
++ {
+  'tuning/as_shipped': tuning,
+  'tuning/samples_4': tuning { trainer+: { num_samples: 4 } },
+  'tuning/epsilon_0.001': tuning { trainer+: { epsilon: 0.001 } },
 }

@@ -8,6 +8,7 @@ A finished experiment is skipped and an unfinished one is recovered, so run it a
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -23,12 +24,18 @@ from tables import print_tables
 HERE = Path(__file__).parent
 
 
-def run(folder: Path, config: dict[str, Any], threads: int) -> None:
+def run(folder: Path, config: dict[str, Any], threads: int) -> bool:
     folder.parent.mkdir(parents=True, exist_ok=True)
-    config_path, log, lock = (Path(f"{folder}.{ending}") for ending in ("json", "log", "lock"))
+    endings = ("json", "stamp", "log", "lock")
+    config_path, stamp_path, log, lock = (Path(f"{folder}.{ending}") for ending in endings)
     with FileLock(lock):
+        # What was run before counts only if it had the same config and the same data folder.
+        stamp = json.dumps([config, os.environ["WSUB_DATA"]], sort_keys=True)
+        if stamp_path.exists() and stamp_path.read_text() != stamp:
+            shutil.rmtree(folder, ignore_errors=True)
+        stamp_path.write_text(stamp)
         if (folder / "metrics.json").exists():
-            return
+            return True
         how = config.pop("fixed", None)
         config_path.write_text(json.dumps(config, indent=2))
         if how:
@@ -45,6 +52,7 @@ def run(folder: Path, config: dict[str, Any], threads: int) -> None:
             )
         outcome = f"failed, see {log}" if status else f"{time.monotonic() - started:.0f} s"
         print(f"{folder}: {outcome}", file=sys.stderr, flush=True)
+        return not status
 
 
 def main() -> None:
@@ -54,12 +62,17 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=2, help="experiments at once")
     parser.add_argument("--threads", type=int, default=1, help="threads in each")
     arguments = parser.parse_args()
+    if not os.environ.get("WSUB_DATA"):
+        parser.error("set WSUB_DATA to the folder of real data; see docs/data.md")
 
     configs = json.loads(_jsonnet.evaluate_file(str(HERE / "experiments.jsonnet")))
     names = dict.fromkeys(n for p in arguments.patterns for n in configs if fnmatch(n, p))
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        list(pool.map(lambda n: run(arguments.output / n, configs[n], arguments.threads), names))
+        done = list(
+            pool.map(lambda n: run(arguments.output / n, configs[n], arguments.threads), names)
+        )
     print_tables(arguments.output)
+    sys.exit(0 if all(done) else 1)
 
 
 if __name__ == "__main__":

@@ -25,12 +25,13 @@ def learner(request, tmp_path, tiny_bert):
     return settings
 
 
-def test_marg_becomes_street_also_on_an_unseen_street(learner, tmp_path):
+def test_marg_becomes_street_also_on_an_unseen_street(learner, tmp_path, monkeypatch):
     settings = learner("streets")
     metrics = toys.train(settings, tmp_path)
     assert (metrics["test_service_f1"], metrics["test_f1"]) == (0, 1)
 
     toys.SENT.clear()
+    monkeypatch.setenv("WSUB_CACHE", str(tmp_path / "empty cache"))
     row = toys.predictor(settings, tmp_path).predict_json(MARG)
     assert row["entities"] == [{"start": 12, "end": 22, "label": "LOC", "text": "Nimbu Marg"}]
     assert {"start": 18, "end": 22, "old": "Marg", "new": "Street"} in row["edits"]
@@ -58,6 +59,24 @@ def test_a_spent_budget_ends_the_run_normally_and_holds_across_restarts(learner,
 
     toys.train(settings | {"pytorch_seed": 5}, tmp_path, force=True)
     assert sent + len(toys.SENT) <= budget
+
+
+def test_a_rerun_on_a_spent_budget_replays_from_the_cache(learner, tmp_path):
+    settings = learner("streets", num_epochs=20)
+    settings["model"]["service"]["max_queries"] = 700
+    first = toys.train(settings, tmp_path)
+    assert first["paid_queries"] > 350
+    again = toys.train(settings, tmp_path, force=True)
+    assert not toys.SENT
+    assert (again["queries"], again["test_f1"]) == (first["queries"], first["test_f1"])
+
+
+def test_labels_that_the_service_never_gives_stop_the_run_early(learner, tmp_path):
+    settings = learner("streets", partial(toys.addresses, road="Street"))
+    settings["model"]["service"]["label_map"] = {"LOC": "PLACE"}
+    with pytest.raises(InputError, match=r"gives \['PLACE'\].*label_map"):
+        toys.train(settings, tmp_path)
+    assert len(toys.SENT) <= 30
 
 
 def test_queries_stay_under_the_cap_for_each_labelled_example(learner, tmp_path):
@@ -181,6 +200,29 @@ def test_opinionated_edits_help_and_can_be_left_out(
     settings["model"]["keep_meaning"] = True
     metrics = toys.train(settings, tmp_path, force=True)
     assert metrics["test_f1"] == metrics["test_service_f1"]
+
+
+def test_a_rewrite_too_long_for_the_service_is_sent_unedited(tmp_path, tiny_bert):
+    shared = toys.config(tmp_path, "films", toys.complaints, "classification"), tmp_path, tiny_bert
+    settings = toys.searching(*shared, [{"type": "wsub_polar"}])
+    settings["model"]["service"]["max_size"] = 100
+    assert toys.train(settings, tmp_path)["test_edit_rate"] > 0
+    texts = ["we returned the pan", "we returned the " + "x" * 84, "cut \ud83d"]
+    rows = toys.predictor(settings, tmp_path).predict_batch_json([{"text": t} for t in texts])
+    assert [bool(row["edits"]) for row in rows] == [True, False, False]
+    assert [row["error"] is None for row in rows] == [True, True, False]
+
+
+def test_without_source_text_the_encoders_commonest_words_stand_in(tmp_path, tiny_bert):
+    shared = toys.config(tmp_path, "streets", toys.addresses), tmp_path, tiny_bert
+    settings = toys.searching(*shared, [{"type": "wsub_spelling"}], source=None, num_epochs=0)
+    toys.train(settings, tmp_path)
+    counts = toys.predictor(settings, tmp_path)._model.source.counts
+    assert set(counts.values()) == {1}
+
+    settings["model"]["proposers"] = [LEXICON]
+    with pytest.raises(InputError, match="needs the trainer's `source`"):
+        toys.train(settings, tmp_path, force=True)
 
 
 def test_reinforce_serves_classification(tmp_path, tiny_bert):

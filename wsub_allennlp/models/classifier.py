@@ -12,7 +12,7 @@ from allennlp.training.metrics import CategoricalAccuracy
 
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.modules.packed import can_pack, pack
-from wsub_allennlp.modules.transformer import fastest_dtype, length_batches
+from wsub_allennlp.modules.transformer import fastest_dtype, length_batches, printable
 
 
 @Model.register("wsub_bert_classifier")
@@ -43,7 +43,7 @@ class BertClassifier(Model):
     def forward(
         self, example: List[Example], label: Optional[torch.Tensor] = None
     ) -> Dict[str, Any]:
-        logits = self._logits([each.text for each in example])
+        logits = self._logits([printable(each.text) for each in example])
         names = [self.vocab.get_token_from_index(i, "labels") for i in logits.argmax(1).tolist()]
         output = {"label": names, "probs": logits.softmax(1)}
         if label is not None:

@@ -9,6 +9,7 @@ from torch.nn.functional import layer_norm, normalize
 
 from wsub_allennlp.modules import spelling
 from wsub_allennlp.modules.features import WordFeatures, Words
+from wsub_allennlp.modules.transformer import printable
 from wsub_allennlp.modules.vectors import principal_components
 
 
@@ -59,7 +60,9 @@ class TransformerEncoder(ContextEncoder):
 
     def embed(self, words: Words) -> torch.Tensor:
         ids = self._features.transformer.tokenizer(
-            [[word] for word in words], is_split_into_words=True, add_special_tokens=False
+            [[printable(word)] for word in words],
+            is_split_into_words=True,
+            add_special_tokens=False,
         )["input_ids"]
         device = self.pieces.device
         flat = torch.tensor([i for row in ids for i in row], dtype=torch.long, device=device)

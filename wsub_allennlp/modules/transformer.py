@@ -1,6 +1,7 @@
 """Run a frozen pretrained transformer quickly on texts of mixed length."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -14,7 +15,13 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.modules.packed import can_pack, pack
 
 PIECES_PER_BATCH = 2048
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
+
+
+def printable(text: str) -> str:
+    """Tokenizers refuse lone surrogates. Swapping them one for one keeps the offsets."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
@@ -142,7 +149,7 @@ class FrozenTransformer:
     def windows(self, texts: list[str] | list[list[str]]) -> Any:
         """Tokenize into overlapping windows that the model can hold. "[SEP]" is ordinary text."""
         return self.tokenizer(
-            texts,
+            [printable(one) if isinstance(one, str) else [*map(printable, one)] for one in texts],
             is_split_into_words=self._split_words,
             truncation=True,
             max_length=self.max_length,

@@ -17,7 +17,6 @@ from wsub_allennlp.services.base import TAGGING, Service
 
 # Raise this when a change here alters answers, so that cached ones are not reused.
 _VERSION = 1
-_SURROGATE = regex.compile(r"\p{Cs}")
 _PUNCTUATION = regex.compile(r"\p{P}")
 
 
@@ -77,8 +76,7 @@ class HuggingFaceService(Service):
 
     def _read(self, texts: Sequence[str]) -> Iterator[list[_Window]]:
         """Each text's windows, in order."""
-        # The tokenizer refuses lone surrogates. Swapping one for one keeps the offsets.
-        encoded = self._transformer.windows([_SURROGATE.sub("\ufffd", text) for text in texts])
+        encoded = self._transformer.windows(list(texts))
         logits: dict[int, torch.Tensor] = {}
         for batch, output in self._transformer.run(encoded["input_ids"]):
             logits.update(zip(batch, output.logits.float(), strict=True))

@@ -123,7 +123,7 @@ class RewritingPredictor(RowPredictor):
         self.client = model.service.for_prediction(ledger, **options)
 
     def _predict(self, examples: Sequence[Example]) -> list[Outcome]:
-        rewrites = self._model.rewrite(examples)
+        rewrites = self.client.sendable(self._model.rewrite(examples))
         answers = self.client.ask([rewrite.sent for rewrite in rewrites])
         return [
             (rewrite.restore(answer), rewrite if _was_sent(rewrite, answer) else None)

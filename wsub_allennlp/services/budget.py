@@ -59,6 +59,13 @@ class Budget:
             return affordable if queries is None else min(queries, affordable)
         return queries
 
+    def capacity(self, texts: Sequence[str]) -> int | None:
+        limits = [self._max_queries]
+        if self._max_nanos is not None:
+            texts = texts or [_TYPICAL_SHORT_TEXT]
+            limits.append(self._max_nanos * len(texts) // sum(map(self._cost, texts)))
+        return min((limit for limit in limits if limit is not None), default=None)
+
     def hold_back(self, texts: int | Sequence[str]) -> None:
         if isinstance(texts, int):
             if texts < 0:

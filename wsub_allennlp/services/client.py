@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from typing import Self
 
+from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.values import Answer
 from wsub_allennlp.services.base import TAGGING, Service
@@ -85,6 +86,21 @@ class Client:
     def remaining(self) -> int | None:
         """Queries left beside those held back, or `None`. Money counts as so many short texts."""
         return self._budget.remaining
+
+    def capacity(self, texts: Sequence[str]) -> int | None:
+        """How many texts like these the whole budget buys, whatever has been spent; or `None`."""
+        return self._budget.capacity(texts)
+
+    def sendable(self, rewrites: Iterable[Rewrite]) -> list[Rewrite]:
+        """The rewrites, less the edits of any that the service's size limit would refuse."""
+        return [
+            Rewrite(one.text) if one.edits and self._is_refused(one.sent) else one
+            for one in rewrites
+        ]
+
+    def _is_refused(self, text: str) -> bool:
+        plan = self._plan(text)
+        return isinstance(plan, Answer) and plan.error is not None
 
     def hold_back(self, texts: int | Iterable[str]) -> None:
         """Keep enough budget for so many short texts, or for these ones. 0 releases it."""

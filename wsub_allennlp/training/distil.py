@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from wsub_allennlp.core.rules import Rule
+from wsub_allennlp.core.values import Example
 from wsub_allennlp.models.candidates import Menu
 from wsub_allennlp.training.trials import Trial
 
@@ -47,5 +48,8 @@ def distil(menus: Sequence[Menu], trials: Sequence[Trial]) -> list[Rule]:
             example = whole[max(start - _EXAMPLE_REACH, 0) : start + len(old) + _EXAMPLE_REACH]
             rule = Rule(old, new, len(places), fixes, breaks, example)
             scored.append((gain / (sum(trial.weight for trial in places.values()) + 2), rule))
-    best = {rule.old: rule for _, rule in sorted(scored, key=lambda pair: pair[0])}
+    best = {
+        Example.from_text(rule.old).words: rule
+        for _, rule in sorted(scored, key=lambda pair: pair[0])
+    }
     return sorted(best.values(), key=lambda rule: rule.breaks - rule.fixes)

@@ -15,7 +15,8 @@ from wsub_allennlp.modules.vectors import whole_words
 def fit_source(policy: CandidatePolicy, source_text: Sequence[Example]) -> None:
     """Without source text, the first encoder's vocabulary stands in for the service's."""
     words = [word for example in source_text for word in example.words]
-    policy.source.fit(words or whole_words(next(iter(policy.encoders.values())).transformer))
+    # A vocabulary lists common words before rare ones, and equal counts keep that order.
+    policy.source.fit(words or list(whole_words(next(iter(policy.encoders.values())).transformer)))
 
 
 def fit_opinion(

@@ -17,7 +17,7 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.models.rephrasing import Actions, RephrasingPolicy
 from wsub_allennlp.training.loop import Metrics
-from wsub_allennlp.training.substitution import SubstitutionTrainer
+from wsub_allennlp.training.substitution import SubstitutionTrainer, require_positive
 
 
 def sample(actions: Actions, count: int, epsilon: float) -> torch.Tensor:
@@ -62,6 +62,9 @@ class ReinforceTrainer(SubstitutionTrainer):
     ) -> None:
         if not isinstance(model, RephrasingPolicy):
             raise InputError('the trainer wsub_reinforce needs a model of type "wsub_rephraser"')
+        require_positive(
+            num_samples=num_samples, batch_size=batch_size, examples_per_epoch=examples_per_epoch
+        )
         super().__init__(
             model,
             serialization_dir,
@@ -91,8 +94,8 @@ class ReinforceTrainer(SubstitutionTrainer):
         metrics: Metrics = {}
         with Tqdm.tqdm(total=len(examples), unit="text") as bar:
             for steps, batch in enumerate(chunked(examples, self._batch_size), 1):
-                batch = batch[: self._allowance() // (self._num_samples + 1)]
-                if not batch:
+                batch = batch[: self._room() // (self._num_samples + 1)]
+                if not batch or self.client.exhausted:
                     self._out_of_queries = True
                     break
                 totals.update(self._step(batch))

@@ -7,7 +7,6 @@ from allennlp.commands.train import TrainModel
 from allennlp.common.util import dump_metrics
 
 from wsub_allennlp.core.errors import InputError
-from wsub_allennlp.core.values import Example
 from wsub_allennlp.data.locations import is_sample_data
 from wsub_allennlp.training.substitution import SubstitutionTrainer, labelled_examples
 
@@ -17,23 +16,21 @@ class SubstitutionRun(TrainModel):
     """The stock run scores a model alone; a policy's score needs the trainer's client."""
 
     trainer: SubstitutionTrainer
-    _test: list[Example]
 
     def run(self) -> Dict[str, Any]:
         if not isinstance(self.trainer, SubstitutionTrainer):
             raise InputError(
                 'A "wsub_substitution" run needs a wsub_search or wsub_reinforce trainer.'
             )
-        self._test = []
         if self.evaluate_on_test and self.evaluation_data_loader is not None:
             task = self.trainer.model.task
-            self._test = labelled_examples(self.evaluation_data_loader, task, "test_data_path")
-        self.trainer.hold_back_for(self._test)
+            loader = self.evaluation_data_loader
+            self.trainer.test_examples = labelled_examples(loader, task, "test_data_path")
         return self.trainer.train()
 
     def finish(self, metrics: Dict[str, Any]) -> None:
-        if self._test:
-            metrics |= self.trainer.test(self._test)
+        if self.trainer.test_examples:
+            metrics |= self.trainer.test()
         self.trainer.client.close()
         loader: Any = self.trainer.data_loader
         metrics |= {**loader.reader.stats, "sample_data": is_sample_data(loader.data_path)}

@@ -14,7 +14,7 @@ from more_itertools import chunked
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.rules import Rules
-from wsub_allennlp.core.values import Answer, Example
+from wsub_allennlp.core.values import Answer
 from wsub_allennlp.evaluation.scores import score
 from wsub_allennlp.models.candidates import FOLDS, CandidatePolicy, Menu
 from wsub_allennlp.modules.vocabularies import read_source
@@ -25,7 +25,7 @@ from wsub_allennlp.training.loop import Metrics
 from wsub_allennlp.training.memory import Memory
 from wsub_allennlp.training.objectives import Objective, Regression, fit_scorer
 from wsub_allennlp.training.preparation import fit_opinion, fit_proposers, fit_source
-from wsub_allennlp.training.substitution import SubstitutionTrainer
+from wsub_allennlp.training.substitution import SubstitutionTrainer, require_positive
 
 _RACE_TEXTS = 240
 
@@ -52,6 +52,7 @@ class SearchTrainer(SubstitutionTrainer):
     """
 
     model: CandidatePolicy
+    passes = 2  # The rules need one too.
 
     def __init__(
         self,
@@ -73,6 +74,7 @@ class SearchTrainer(SubstitutionTrainer):
     ) -> None:
         if not isinstance(model, CandidatePolicy):
             raise InputError('the trainer wsub_search needs a model of type "wsub_candidates"')
+        require_positive(edits_per_probe=edits_per_probe, max_searched=max_searched)
         super().__init__(
             model,
             serialization_dir,
@@ -111,7 +113,7 @@ class SearchTrainer(SubstitutionTrainer):
             proposer.check(has_source_text=bool(self._source_text))
         metrics = super()._begin()
         # On a small budget, leave several more queries for each text that is sent.
-        self._searched = self._searched[: max(self._room(), 0) // 5]
+        self._searched = self._searched[: self._room() // 5]
         if not self._searched:
             self._out_of_queries = True
             return metrics
@@ -205,15 +207,11 @@ class SearchTrainer(SubstitutionTrainer):
     def _answers(self, chosen: Mapping[int, list[int]]) -> list[Answer]:
         return self._send([self._menus[row].rewrite(some) for row, some in chosen.items()])
 
-    def _room(self) -> int:
-        """The rules need a development pass too."""
-        return self._allowance() - len(self._development)
-
     def _send(self, rewrites: Sequence[Rewrite]) -> list[Answer]:
         """Repeated texts are free, so send what surely fits the budget, and then look again."""
         answers: list[Answer] = []
         while len(answers) < len(rewrites):
-            if (room := self._room()) <= 0:
+            if not (room := self._room()):
                 self._out_of_queries = True
                 return answers + [OVER_BUDGET] * (len(rewrites) - len(answers))
             answers += self._ask(rewrites[len(answers) : len(answers) + room])
@@ -250,9 +248,10 @@ class SearchTrainer(SubstitutionTrainer):
             metrics["validation_local_f1"] = self._score_local(self._development_menus)["f1"]
         return {**metrics, "rules": len(rules.rules)}
 
-    def test(self, examples: Sequence[Example]) -> Metrics:
+    def test(self) -> Metrics:
+        examples = self.test_examples
         local = self._score_local(self.model.menus(examples, True)) if self._searched else {}
-        return super().test(examples) | {f"test_local_{name}": local[name] for name in local}
+        return super().test() | {f"test_local_{name}": local[name] for name in local}
 
     def _score_local(self, menus: Sequence[Menu]) -> Metrics:
         return score(self._task, [menu.example for menu in menus], [menu.local for menu in menus])

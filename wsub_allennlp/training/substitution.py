@@ -1,7 +1,6 @@
 """What all substitution learners share: the client, the budget, and honest scoring."""
 
 import logging
-import sys
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Optional
@@ -12,15 +11,25 @@ from allennlp.data import DataLoader
 
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.tags import OUTSIDE
 from wsub_allennlp.core.tasks import Task
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.data.fields import example_of
 from wsub_allennlp.evaluation.scores import resampled_gains, score, tally
 from wsub_allennlp.models.policy import Policy
-from wsub_allennlp.services import Client
+from wsub_allennlp.services import OVER_BUDGET, Client
+from wsub_allennlp.training.allowance import Allowance
 from wsub_allennlp.training.loop import Loop, Metrics
 
 logger = logging.getLogger(__name__)
+
+_LEAST_ROOM = 50  # With fewer queries than this, nothing can be learned.
+
+
+def require_positive(**options: Optional[float]) -> None:
+    for name, value in options.items():
+        if value is not None and value <= 0:
+            raise InputError(f"trainer.{name} is {value}, but must be above 0.")
 
 
 def labelled_examples(loader: Optional[DataLoader], task: Task, setting: str) -> list[Example]:
@@ -46,6 +55,8 @@ class SubstitutionTrainer(Loop):
     """
 
     model: Policy
+    #: The passes over the development data that must still be affordable after an epoch.
+    passes = 1
 
     def __init__(
         self,
@@ -68,43 +79,41 @@ class SubstitutionTrainer(Loop):
         )
         self._evidence = evidence
         labelled = len(self._training) + len(self._development)
-        self._cap = sys.maxsize
-        if queries_per_example is not None:
-            self._cap = int(queries_per_example * labelled)
+        self._cap = None if queries_per_example is None else int(queries_per_example * labelled)
+        #: Set these before training, so that the budget keeps their share.
+        self.test_examples: Sequence[Example] = ()
         self._out_of_queries = False
 
     @cached_property
     def client(self) -> Client:
         return self.model.service.for_training(ledger=str(self._folder.resolve()))
 
-    def hold_back_for(self, test: Sequence[Example]) -> None:
-        """Keep enough budget to score `test` raw and rewritten, but at most half of it."""
-        texts = [example.text + ending for example in test for ending in ("", " rewritten")]
-        whole = self.client.remaining
-        self.client.hold_back(texts)
-        if whole is not None and (self.client.remaining or 0) < whole // 2:
-            self.client.hold_back(whole // 2)
+    @cached_property
+    def _allowance(self) -> Allowance:
+        return Allowance(self.client, self._development, self.test_examples, self._cap)
 
     def train(self) -> Metrics:
         metrics = super().train()
         if not self.model.editing:
             logger.warning("No policy beat the raw service on development data: nothing is edited.")
+        self._allowance.hold(0)
         return {**metrics, **self._conclude(), "queries": self.client.queries, **self._spending()}
 
     def _conclude(self) -> Metrics:
         """Work that follows training, with the best weights in place."""
         return {}
 
-    def test(self, examples: Sequence[Example]) -> Metrics:
-        """Score the rows that the service answers both raw and rewritten."""
+    def test(self) -> Metrics:
+        """Score the rows whose raw text is answered. A rewrite that fails counts as wrong."""
+        examples = self.test_examples
         self.client.hold_back(0)
-        rewrites = self.model.rewrite(examples, remember=True)
+        rewrites = self.client.sendable(self.model.rewrite(examples, remember=True))
         pairs = [one for rewrite in rewrites for one in (Rewrite(rewrite.text), rewrite)]
         answers = self._ask(pairs)
         rows = [
             row
             for row in zip(examples, rewrites, answers[::2], answers[1::2], strict=True)
-            if row[2].error is None and row[3].error is None
+            if row[2].error is None and row[3] is not OVER_BUDGET
         ]
         metrics = {"size": len(rows), "unanswered": len(examples) - len(rows)}
         if rows:
@@ -118,22 +127,47 @@ class SubstitutionTrainer(Loop):
         answers = self.client.ask([rewrite.sent for rewrite in rewrites])
         return [one.restore(answer) for one, answer in zip(rewrites, answers, strict=True)]
 
-    def _allowance(self) -> int:
-        """The queries that learning may use and still leave a development pass."""
-        paid = self.client.remaining
-        left = min(self._cap - self.client.queries, sys.maxsize if paid is None else paid)
-        return max(left - len(self._development), 0)
+    def _room(self) -> int:
+        return self._allowance.left(self.passes)
 
     def _stop_reason(self) -> Optional[str]:
-        spent = self._out_of_queries or self.client.exhausted
+        spent = self._out_of_queries or self._allowance.exhausted
         return "the budget ran out" if spent else None
 
     def _begin(self) -> Metrics:
+        if self._allowance.left(self.passes + 1) < _LEAST_ROOM:
+            logger.warning(
+                "The budget leaves no room to learn: scoring the %d development texts takes %d "
+                "queries, and the test takes two for each text. Raise it, or use fewer texts.",
+                len(self._development),
+                (self.passes + 1) * len(self._development),
+            )
         self.model.editing.fill_(False)
-        return self._validate()
+        metrics = self._validate()
+        self._check_labels()
+        return metrics
+
+    def _check_labels(self) -> None:
+        """Edits cannot teach a service the user's names for its labels."""
+        task = self._task
+        ours = {label for one in self._training + self._development for label in task.gold(one)}
+        pairs = zip(self._development, self._raw_development, strict=True)
+        theirs = {label for pair in pairs for label in task.units(*pair)} - {OUTSIDE, ""}
+        if theirs - ours:
+            message = (
+                f"The service gives {sorted(theirs - ours)}, but the data's labels are "
+                f"{sorted(ours - {OUTSIDE})}. Map them in model.service.label_map."
+            )
+            if theirs.isdisjoint(ours):
+                raise InputError(message)
+            logger.warning(message)
 
     def _validate(self) -> Metrics:
-        return self._judge(self._rewrite_development())
+        self._allowance.hold(0)
+        metrics = self._judge(self._rewrite_development())
+        self._allowance.hold(self.passes)
+        self._out_of_queries |= not self._room()
+        return metrics
 
     def _rewrite_development(self) -> list[Rewrite]:
         return self.model.rewrite(self._development, remember=True)
@@ -146,9 +180,9 @@ class SubstitutionTrainer(Loop):
         """Score rewrites of the development texts. One that gets no answer counts as wrong."""
         raw = self._raw_development
         rows = [row for row, answer in enumerate(raw) if answer.error is None]
-        if not rows and not self.client.exhausted:
+        if not rows and not self._allowance.exhausted:
             raise InputError(f"The service answered no development text: {raw[0].error}")
-        rewrites = [rewrites[row] for row in rows]
+        rewrites = self.client.sendable(rewrites[row] for row in rows)
         examples = [self._development[row] for row in rows]
         metrics = self._compare(examples, rewrites, [raw[row] for row in rows], self._ask(rewrites))
         return {**metrics, "queries": self.client.queries}
@@ -165,7 +199,8 @@ class SubstitutionTrainer(Loop):
     ) -> Metrics:
         task = self._task
         gains = resampled_gains(tally(task, examples, raw), tally(task, examples, answers))
-        edited = sum(len(e.old.split()) for rewrite in rewrites for e in rewrite.edits)
+        edits = [edit for rewrite in rewrites for edit in rewrite.edits]
+        edited = sum(len((edit.old or edit.new).split()) for edit in edits)
         return {
             **{f"service_{name}": value for name, value in score(task, examples, raw).items()},
             **score(task, examples, answers),
@@ -175,9 +210,11 @@ class SubstitutionTrainer(Loop):
         }
 
     def _state(self) -> dict[str, Any]:
+        spent = self._out_of_queries or self._allowance.exhausted
         asked = np.frombuffer(self.client.export_queries(), np.uint8)
-        return {"asked": torch.from_numpy(asked.copy()), "out_of_queries": self._out_of_queries}
+        return {"asked": torch.from_numpy(asked.copy()), "out_of_queries": spent}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.client.restore_queries(state["asked"].numpy().tobytes())
         self._out_of_queries = state["out_of_queries"]
+        self._allowance.hold(self.passes)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import List
 
+import regex
 import torch
 
 from wsub_allennlp.modules.features import Words
@@ -11,6 +12,7 @@ from wsub_allennlp.modules.proposers.base import Candidate, Material, Proposer, 
 from wsub_allennlp.modules.proposers.rankers import Occurrences, Ranker
 from wsub_allennlp.modules.proposers.surface import title
 
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _KNOWN_WORDS = 6000
 _DOUBT = 0.02  # The chance that a ranker is clueless about a word, so that none has a veto.
 
@@ -43,7 +45,9 @@ class Lexicon(Proposer):
             counts[word.lower()] += count
         found = _unfamiliar(material, counts, self._size)
         usable = [
-            (word, n) for word, n in counts.most_common() if word.isalpha() and word not in found
+            (word, n)
+            for word, n in counts.most_common()
+            if _LETTERS.fullmatch(word) and word not in found
         ]
         known = dict(usable[:_KNOWN_WORDS])
         if not found or not known or not self._rankers:
@@ -57,7 +61,7 @@ class Lexicon(Proposer):
         allowed = (ranked >= ranked.topk(min(20, len(known))).values[..., -1:]).all(0)
         allowed &= len(ranked) > 1
         allowed |= torch.tensor([word in material.source for word in words])
-        allowed |= torch.tensor([[any(s[i].islower() for s, i in at)] for at in found.values()])
+        allowed |= torch.tensor([[any(s[i] == word for s, i in at)] for word, at in found.items()])
         priors, columns = (joint * allowed).topk(min(self._count, len(known)))
         self.learned = {
             word: [(words[column], prior) for prior, column in zip(*best, strict=True) if prior]
@@ -67,7 +71,9 @@ class Lexicon(Proposer):
     def propose(self, reading: Reading) -> Iterator[Candidate]:
         for index, word in enumerate(reading.example.words):
             for rank, (new, prior) in enumerate(self.learned.get(word.lower(), ())):
-                cased = new if word.islower() else title(new) if word.istitle() else new.upper()
+                cased = (
+                    new if word == word.lower() else title(new) if word.istitle() else new.upper()
+                )
                 yield self.swap(reading.example, index, index + 1, cased, f"rank {rank}", prior)
 
 
@@ -76,7 +82,7 @@ def _unfamiliar(material: Material, source: Counter[str], size: int) -> Occurren
     places: dict[str, list[tuple[Words, int]]] = defaultdict(list)
     for example in material.examples:
         for index, word in enumerate(example.words):
-            if word.isalpha():
+            if _LETTERS.fullmatch(word):
                 places[word.lower()].append((example.words, index))
     # Without source text there are no frequencies, only a list of known words.
     scale = source.total() / max(sum(map(len, places.values())), 1) if material.source_text else 0

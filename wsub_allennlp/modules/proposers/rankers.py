@@ -13,7 +13,7 @@ from torch.nn.functional import normalize
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.modules.features import WordFeatures, Words
 from wsub_allennlp.modules.proposers.base import Material
-from wsub_allennlp.modules.transformer import FrozenTransformer
+from wsub_allennlp.modules.transformer import FrozenTransformer, printable
 from wsub_allennlp.modules.vectors import whole_words
 
 # A lower-cased word, and each sentence and position where it occurs.
@@ -118,7 +118,9 @@ class MaskedLanguageModel(Ranker):
     def _masked(self, model: FrozenTransformer, words: Words, index: int) -> list[int]:
         sides = words[max(index - self._REACH, 0) : index], words[index + 1 :][: self._REACH]
         left, right = model.tokenizer(
-            [" ".join(side) for side in sides], add_special_tokens=False, split_special_tokens=True
+            [printable(" ".join(side)) for side in sides],
+            add_special_tokens=False,
+            split_special_tokens=True,
         )["input_ids"]
         limit = model.max_length // 2 - 2
         middle = [*left[-limit:], model.tokenizer.mask_token_id, *right[:limit]]
