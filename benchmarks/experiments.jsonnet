@@ -76,6 +76,7 @@ local tuning = paper.conll_spa + development + {
     validation_data_path: 'conll2003/eng.testa#:30',
     trainer+: { max_searched: 20, num_epochs: 0 },
   },
+  'ablation/bert_wnut_imitation': rows.bert_wnut + development + seeded(1) + using('objective', 'imitation'),
   'all_labels/conll_spa': main + development + { train_data_path: 'conll2003/eng.train' },
 }
 + {

@@ -21,7 +21,7 @@ function(service, source, masker=false, open_vocabulary=false, elmo=false) {
     optimizer: { type: 'adam', lr: 0.003 },
     num_samples: 2,
     epsilon: 0.01,
-    mask_penalty: 0.01,
+    mask_penalty: 0.001,
     num_epochs: 3,
   },
 }
