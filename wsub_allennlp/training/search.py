@@ -15,7 +15,7 @@ from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.rules import Rules
 from wsub_allennlp.core.values import Answer
-from wsub_allennlp.evaluation.scores import score
+from wsub_allennlp.evaluation.scores import resampled_gains, score, tally
 from wsub_allennlp.models.candidates import FOLDS, CandidatePolicy, Menu
 from wsub_allennlp.modules.vocabularies import read_source
 from wsub_allennlp.services import OVER_BUDGET
@@ -152,24 +152,29 @@ class SearchTrainer(SubstitutionTrainer):
         }
 
     def _race(self) -> Optional[str]:
-        """Choose the kind of edit that the policy starts from, by successive halving.
+        """Choose the kind of edit that the policy starts from, in a heat and a final.
 
         Edits help each other: one capital in a lower-case text does less than its share of all of
         them. A search of single edits can miss that, so each kind first makes all its likely edits.
         """
 
-        def lead(kind: Optional[str], texts: int) -> float:
+        def gains(kind: str, texts: int) -> np.ndarray:
             self.model.scorer.follow(kind)
+            examples, raw = self._searched[:texts], self._answers({n: [] for n in range(texts)})
             _, answers = self._try_policy(range(texts))
-            return score(self._task, self._searched[:texts], answers)["f1"]
+            return resampled_gains(*(tally(self._task, examples, one) for one in (raw, answers)))
 
-        runners: list[Optional[str]] = [None, *(one.kind for one in self.model.proposers)]
         size = min(len(self._searched), _RACE_TEXTS)
-        for texts, survivors in ((max(size // 4, 1), 2), (size, 1)):
-            scores = {kind: lead(kind, texts) for kind in runners}
-            runners = sorted(runners, key=scores.__getitem__, reverse=True)[:survivors]
-        self.model.scorer.follow(runners[0])
-        return runners[0]
+        # A few texts can make a bold kind look bad, so the heat goes by what each might gain.
+        hopes = {
+            one.kind: float(np.percentile(gains(one.kind, max(size // 4, 1)), 95))
+            for one in self.model.proposers
+        }
+        finalists = sorted(hopes, key=hopes.__getitem__, reverse=True)[:2]
+        results = {None: 0.0} | {kind: float(gains(kind, size).mean()) for kind in finalists}
+        leader = max(results, key=results.__getitem__)
+        self.model.scorer.follow(leader)
+        return leader
 
     def _search(self, rows: Sequence[int], rng: np.random.Generator) -> None:
         """Score the policy's own rewrite of each text, then probe around that rewrite."""
