@@ -162,7 +162,8 @@ class SearchTrainer(SubstitutionTrainer):
             self.model.scorer.follow(kind)
             examples, raw = self._searched[:texts], self._answers({n: [] for n in range(texts)})
             _, answers = self._try_policy(range(texts))
-            return resampled_gains(*(tally(self._task, examples, one) for one in (raw, answers)))
+            before, after = (tally(self._task, examples, one) for one in (raw, answers))
+            return resampled_gains(before, after)
 
         size = min(len(self._searched), _RACE_TEXTS)
         # A few texts can make a bold kind look bad, so the heat goes by what each might gain.
