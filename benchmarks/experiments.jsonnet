@@ -70,6 +70,14 @@ local tuning = paper.conll_spa + development + {
 }
 + each(rows, 'meaning/', function(row) row + meaning + seeded(1))
 + each(rows, 'reinforce/', same_budget)
++ {
+  // On 200 texts the shipped policy hardly explores, so these start flatter and update more often.
+  ['reinforce/' + name]: same_budget(rows[name]) + {
+    model+: { encoder+: { sharpness: 11 } },
+    trainer+: { batch_size: 8, patience: null },
+  }
+  for name in ['bert_lowercase', 'bert_conll']
+}
 + each(rows, 'recase/', function(row) fixed('recase', row))
 + {
   'few_queries/conll_spa': main + seeded(1) + {

@@ -82,7 +82,7 @@ def search_tables(results: Results) -> None:
 
     curves = [
         f"{kind}/{run['name']}"
-        for kind in ("ablation", "tuning", "paper")
+        for kind in ("ablation", "tuning", "all_labels", "paper")
         for run in results.runs(f"{kind}/*")
     ]
     table(
