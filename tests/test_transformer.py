@@ -105,7 +105,7 @@ def test_a_head_without_weights_is_refused(tiny_bert):
 def test_features_average_each_words_pieces(tiny_bert):
     ids = transformers.AutoTokenizer.from_pretrained(tiny_bert)("to xyz", return_tensors="pt")
     stock = transformers.AutoModel.from_pretrained(tiny_bert)(**ids, output_hidden_states=True)
-    states = torch.cat(stock.hidden_states[:2], -1)[0]  # [CLS] to x ##y ##z [SEP]
+    states = torch.stack(stock.hidden_states[:2]).mean(0)[0]  # [CLS] to x ##y ##z [SEP]
     (found,) = WordFeatures(tiny_bert, layers=[0, 1])([["to", "xyz"]])
     expected = torch.stack([states[1], states[2:5].mean(0)])
     torch.testing.assert_close(found.float(), expected, atol=0.05, rtol=0)
@@ -124,4 +124,5 @@ def test_remembered_features_need_no_weights(tiny_bert):
     features = WordFeatures(tiny_bert)
     features.transformer.model = None
     assert all(map(torch.equal, features(sentences, remember=True), expected))
-    assert WordFeatures(tiny_bert, layers=[1, 2])(sentences, remember=True)[0].shape == (3, 64)
+    other_layers = WordFeatures(tiny_bert, layers=[1, 2])(sentences, remember=True)
+    assert not torch.equal(other_layers[0], expected[0])
