@@ -30,6 +30,9 @@ class Results:
         paths = sorted(self.folder.glob(f"{pattern}/metrics.json"))
         return [json.loads(path.read_text()) | {"name": path.parent.name} for path in paths]
 
+    def names(self, *groups: str) -> list[str]:
+        return [f"{group}/{run['name']}" for group in groups for run in self.runs(f"{group}/*")]
+
     def epochs(self, name: str) -> list[Metrics]:
         paths = (self.folder / name).glob("metrics_epoch_*.json")
         return sorted((json.loads(path.read_text()) for path in paths), key=lambda m: m["epoch"])
@@ -80,11 +83,7 @@ def search_tables(results: Results) -> None:
     header = "Seeds | 95% interval of the gain | Span F1 | Edited, % | Queries, meaning kept"
     table("Details", f"Service, target | {header} | Queries, REINFORCE | Fit, min | GB", details)
 
-    curves = [
-        f"{kind}/{run['name']}"
-        for kind in ("ablation", "tuning", "all_labels", "paper")
-        for run in results.runs(f"{kind}/*")
-    ]
+    curves = results.names("ablation", "tuning", "all_labels", "paper")
     table(
         "Development F1 by epoch, from 0",
         "Run | Raw | Epochs | Queries at the best",
@@ -111,11 +110,7 @@ def paper_tables(results: Results) -> None:
     )
     names = [run["name"] for run in results.runs("table3/*")]
     table("Table 3", "Source, target | F1", ([n, results.score(f"table3/{n}")] for n in names))
-    names = [
-        f"{kind}/{run['name']}"
-        for kind in ("paper", "few_queries")
-        for run in results.runs(f"{kind}/*")
-    ]
+    names = results.names("paper", "few_queries")
     table(
         "Tables 2 and 4, and section 7.1",
         "Run | Raw | Untrained | Trained | Best epoch | Queries",

@@ -1,5 +1,6 @@
 """Where paid answers, features and trained services are kept."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,12 @@ def cache_folder(name: str) -> Path:
     folder = root / name
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def file_sha256(path: Path) -> bytes:
+    """What is cached about a file is keyed by this."""
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").digest()
 
 
 @contextmanager

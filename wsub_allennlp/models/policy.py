@@ -13,7 +13,7 @@ from wsub_allennlp.core.protection import Protection
 from wsub_allennlp.core.tasks import task_named
 from wsub_allennlp.core.values import Edit, Example
 from wsub_allennlp.models.service_link import ServiceLink
-from wsub_allennlp.modules.transformer import length_batches
+from wsub_allennlp.modules.transformer import example_batches
 
 ServiceConfig = Union[str, Dict[str, Any]]
 
@@ -43,9 +43,7 @@ class Policy(Model):
         """With `remember`, the texts' features go through the feature cache."""
         edits: list[list[Edit]] = [[] for _ in examples]
         if self.editing:
-            filled = [index for index, example in enumerate(examples) if example.tokens]
-            for batch in length_batches([len(examples[index].tokens) for index in filled]):
-                rows = [filled[position] for position in batch]
+            for rows in example_batches(examples):
                 chosen = self._edits([examples[row] for row in rows], remember)
                 for row, found in zip(rows, chosen, strict=True):
                     edits[row] = self.protection.allowed(examples[row].text, found)

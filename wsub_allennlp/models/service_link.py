@@ -1,11 +1,10 @@
 """How a policy's config names its service."""
 
-import hashlib
 from pathlib import Path
 from typing import Any, Optional
 
 from wsub_allennlp import services
-from wsub_allennlp.core.cache import cache_folder
+from wsub_allennlp.core.cache import cache_folder, file_sha256
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.data.locations import resolve
 from wsub_allennlp.models.trained_service import trained_archive
@@ -66,9 +65,7 @@ class ServiceLink:
 
 
 def _keep(archive: Path) -> Path:
-    with archive.open("rb") as content:
-        digest = hashlib.file_digest(content, "sha256").hexdigest()
-    kept = cache_folder("services") / f"{digest}.tar.gz"
+    kept = cache_folder("services") / f"{file_sha256(archive).hex()}.tar.gz"
     if not kept.exists():
         carry(archive, kept)
     return kept

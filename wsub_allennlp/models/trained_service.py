@@ -14,7 +14,7 @@ from allennlp.common.util import prepare_environment
 from allennlp.models.archival import CONFIG_NAME, archive_model
 from filelock import FileLock
 
-from wsub_allennlp.core.cache import cache_folder, replacing
+from wsub_allennlp.core.cache import cache_folder, file_sha256, replacing
 from wsub_allennlp.data.locations import resolve
 from wsub_allennlp.data.selection import parse_path
 
@@ -56,8 +56,7 @@ def _content_key(config: dict[str, Any]) -> str:
             path = path if path.exists() else path.parent
             for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
                 if file.is_file():
-                    with file.open("rb") as content:
-                        digest.update(hashlib.file_digest(content, "sha256").digest())
+                    digest.update(file_sha256(file))
     return digest.hexdigest()[:32]
 
 

@@ -11,7 +11,9 @@ from typing import Any
 import torch
 import transformers
 
+from wsub_allennlp.core.cache import file_sha256
 from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.values import Example
 from wsub_allennlp.modules.packed import can_pack, pack
 
 PIECES_PER_BATCH = 2048
@@ -54,6 +56,13 @@ def _quiet() -> Iterator[None]:
         yield
     finally:
         transformers.logging.set_verbosity(verbosity)
+
+
+def example_batches(examples: Sequence[Example]) -> Iterator[list[int]]:
+    """`length_batches` of the examples that have any tokens."""
+    filled = [index for index, example in enumerate(examples) if example.tokens]
+    for batch in length_batches([len(examples[index].tokens) for index in filled]):
+        yield [filled[position] for position in batch]
 
 
 class FrozenTransformer:
@@ -131,8 +140,7 @@ class FrozenTransformer:
         digest = hashlib.sha256()
         for path in sorted(Path(self.model_name).iterdir()):
             if path.suffix in _MODEL_FILES and path.is_file():
-                with path.open("rb") as file:
-                    digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+                digest.update(path.name.encode() + file_sha256(path))
         return digest.hexdigest()
 
     @property

@@ -1,6 +1,5 @@
 """The `archive:` service: a tagger or classifier that `allennlp train` archived."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from importlib import import_module
@@ -12,11 +11,12 @@ from allennlp.data import DatasetReader, Instance, Token
 from allennlp.models import Model
 from allennlp.models.archival import Archive, load_archive
 
+from wsub_allennlp.core.cache import file_sha256
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.tags import spans_from_tags
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.data.readers import ExampleReader
-from wsub_allennlp.modules.transformer import length_batches
+from wsub_allennlp.modules.transformer import example_batches
 from wsub_allennlp.services.base import TAGGING, Service
 
 
@@ -32,8 +32,7 @@ class ArchiveService(Service):
             raise InputError(f"{path} is not a file. Name the model.tar.gz of a training run.")
 
     def identity(self) -> dict[str, Any]:
-        with self._path.open("rb") as content:
-            return {"type": "archive", "sha256": hashlib.file_digest(content, "sha256").hexdigest()}
+        return {"type": "archive", "sha256": file_sha256(self._path).hex()}
 
     def answer(self, texts: Sequence[str]) -> list[Answer]:
         examples = [Example.from_text(text) for text in texts]
@@ -57,9 +56,7 @@ def model_answers(
     answers = [Answer(entities=()) if tagging else Answer(error="the text is empty")] * len(
         examples
     )
-    filled = [index for index, example in enumerate(examples) if example.tokens]
-    for batch in length_batches([len(examples[index].tokens) for index in filled]):
-        rows = [filled[position] for position in batch]
+    for rows in example_batches(examples):
         instances = [_instance(reader, examples[row], tagging) for row in rows]
         for row, output in zip(rows, model.forward_on_instances(instances), strict=True):
             answers[row] = _answer(examples[row], output, tagging)
