@@ -42,7 +42,7 @@ def report(run: Path) -> Iterator[str]:
 
     changes: dict[str, list[str]] = {"Fixed": [], "Broken": []}
     for example, row, answer in zip(examples, rows, answers, strict=True):
-        gold, before = (task.output(example, one)["entities"] for one in (example, answer))
+        gold, before = (task.output(example.text, one)["entities"] for one in (example, answer))
         if (before == gold) != (row["entities"] == gold):
             changes["Broken" if before == gold else "Fixed"].append(
                 f"  text:   {example.text}\n  before: {_names(before)}\n"

@@ -30,7 +30,7 @@ class Task(ABC):
         """Each unit's worth to the score, which the search learner credits edits with."""
 
     @abstractmethod
-    def output(self, example: Example, answer: Answer) -> dict[str, Any]:
+    def output(self, text: str, answer: Answer) -> dict[str, Any]:
         """The answer's field in a prediction."""
 
     def gold(self, example: Example) -> list[str]:
@@ -59,7 +59,7 @@ class Tagging(Task):
             for gold, given in zip(self.gold(example), self.units(example, answer), strict=True)
         ]
 
-    def output(self, example: Example, answer: Answer) -> dict[str, Any]:
+    def output(self, text: str, answer: Answer) -> dict[str, Any]:
         if answer.entities is None:
             return {"entities": None}
         return {
@@ -68,7 +68,7 @@ class Tagging(Task):
                     "start": s.start,
                     "end": s.end,
                     "label": s.label,
-                    "text": example.text[s.start : s.end],
+                    "text": text[s.start : s.end],
                 }
                 for s in answer.entities
             ]
@@ -90,7 +90,7 @@ class Classification(Task):
         doubt = 0.0 if answer.confidence is None else 0.2 * (1 - answer.confidence)
         return [1 - doubt if answer.label == example.label else doubt]
 
-    def output(self, example: Example, answer: Answer) -> dict[str, Any]:
+    def output(self, text: str, answer: Answer) -> dict[str, Any]:
         return {"label": answer.label}
 
 

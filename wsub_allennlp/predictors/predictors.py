@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any, List, Optional
 
 from allennlp.common import JsonDict
@@ -10,8 +9,8 @@ from allennlp.data import DatasetReader, Instance
 from allennlp.models import Model
 from allennlp.predictors import Predictor
 
-from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.outcomes import NO_TEXT, Outcome, prediction_row
 from wsub_allennlp.core.tasks import Classification, Tagging, Task
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.data.fields import example_of
@@ -19,11 +18,6 @@ from wsub_allennlp.data.readers import ExampleReader
 from wsub_allennlp.models.policy import Policy
 from wsub_allennlp.models.tagger import Tagger
 from wsub_allennlp.predictors.archive_service import model_answers
-from wsub_allennlp.services import OVER_BUDGET
-
-_NO_TEXT = Answer(error='the row has no string under "text"')
-
-Outcome = tuple[Answer, Optional[Rewrite]]  # The rewrite is what a service was sent.
 
 
 class RowPredictor(Predictor):
@@ -63,37 +57,21 @@ class RowPredictor(Predictor):
         examples = [Example.from_text(text or "") for text in texts]
         outcomes = self._predict(examples)
         return [
-            self._row(row, example, (_NO_TEXT, None) if text is None else outcome)
-            for row, text, example, outcome in zip(inputs, texts, examples, outcomes, strict=True)
+            prediction_row(self._task, row, text or "", NO_TEXT if text is None else outcome)
+            for row, text, outcome in zip(inputs, texts, outcomes, strict=True)
         ]
 
     def predict_batch_instance(self, instances: List[Instance]) -> List[JsonDict]:
         examples = list(map(example_of, instances))
         return [
-            self._row(self._input_fields(example), example, outcome)
+            prediction_row(self._task, self._input_fields(example), example.text, outcome)
             for example, outcome in zip(examples, self._predict(examples), strict=True)
         ]
 
     def _input_fields(self, example: Example) -> JsonDict:
         gold = Answer(example.label, example.entities)
-        labels = self._task.output(example, gold) if self._task.is_labelled(example) else {}
+        labels = self._task.output(example.text, gold) if self._task.is_labelled(example) else {}
         return {"text": example.text, **example.fields, **labels}
-
-    def _row(self, given: JsonDict, example: Example, outcome: Outcome) -> JsonDict:
-        answer, rewrite = outcome
-        ours = {
-            **self._task.output(example, answer),
-            "sent": rewrite.sent if rewrite else None,
-            "edits": [asdict(edit) for edit in rewrite.edits] if rewrite else [],
-            "error": answer.error,
-        }
-        row = {}
-        for name, value in given.items():
-            if name in ours:
-                while name in given or name in ours:
-                    name = f"input_{name}"
-            row[name] = value
-        return row | ours
 
 
 def _text_of(row: JsonDict) -> Optional[str]:
@@ -123,17 +101,7 @@ class RewritingPredictor(RowPredictor):
         self.client = model.service.for_prediction(ledger, **options)
 
     def _predict(self, examples: Sequence[Example]) -> list[Outcome]:
-        rewrites = self.client.sendable(self._model.rewrite(examples))
-        answers = self.client.ask([rewrite.sent for rewrite in rewrites])
-        return [
-            (rewrite.restore(answer), rewrite if _was_sent(rewrite, answer) else None)
-            for rewrite, answer in zip(rewrites, answers, strict=True)
-        ]
-
-
-def _was_sent(rewrite: Rewrite, answer: Answer) -> bool:
-    held = answer is OVER_BUDGET or (answer.error or "").startswith("not sent")
-    return bool(rewrite.sent.strip()) and not held
+        return self.client.ask_rewritten(self._model.rewrite(examples))
 
 
 @Predictor.register("wsub_model")
@@ -148,5 +116,5 @@ class ModelPredictor(RowPredictor):
         raw = [Example.from_text(example.text) for example in examples]
         tagging = isinstance(self._task, Tagging)
         return [
-            (one, None) for one in model_answers(self._model, self._dataset_reader, raw, tagging)
+            Outcome(one) for one in model_answers(self._model, self._dataset_reader, raw, tagging)
         ]

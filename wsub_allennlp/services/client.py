@@ -7,6 +7,7 @@ from typing import Self
 
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.outcomes import Outcome
 from wsub_allennlp.core.values import Answer
 from wsub_allennlp.services.base import TAGGING, Service
 from wsub_allennlp.services.budget import Budget
@@ -61,6 +62,15 @@ class Client:
                 raw |= self._fetch([text for text in keys if text not in raw])
             answers = {text: self._finish(text, answer) for text, answer in raw.items()}
         return [answers[text] for text in texts]
+
+    def ask_rewritten(self, rewrites: Iterable[Rewrite]) -> list[Outcome]:
+        """Send each rewrite, and put its answer back on the original text."""
+        rewrites = self.sendable(rewrites)
+        answers = self.ask([rewrite.sent for rewrite in rewrites])
+        return [
+            Outcome(rewrite.restore(answer), rewrite if _was_sent(rewrite, answer) else None)
+            for rewrite, answer in zip(rewrites, answers, strict=True)
+        ]
 
     @property
     def queries(self) -> int:
@@ -182,6 +192,11 @@ class Client:
             self._reported.add(error)
             logger.warning("No answer for %r: %s", text[:60], error)
         return answer
+
+
+def _was_sent(rewrite: Rewrite, answer: Answer) -> bool:
+    held = answer is OVER_BUDGET or (answer.error or "").startswith("not sent")
+    return bool(rewrite.sent.strip()) and not held
 
 
 def _check_limits(service: Service, options: ClientOptions) -> None:

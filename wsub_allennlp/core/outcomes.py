@@ -1,0 +1,41 @@
+"""What a system made of one text, and the prediction row that shows it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from wsub_allennlp.core.edits import Rewrite
+from wsub_allennlp.core.tasks import Task
+from wsub_allennlp.core.values import Answer
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`answer` lies on the user's own text. `rewrite` is what a service was sent, if anything."""
+
+    answer: Answer
+    rewrite: Rewrite | None = None
+
+
+NO_TEXT = Outcome(Answer(error='the row has no string under "text"'))
+
+
+def prediction_row(
+    task: Task, given: Mapping[str, Any], text: str, outcome: Outcome
+) -> dict[str, Any]:
+    """The input's fields, then ours. One whose name we need gets the prefix `input_`."""
+    rewrite = outcome.rewrite
+    edits = rewrite.edits if rewrite else ()
+    ours = {
+        **task.output(text, outcome.answer),
+        "sent": rewrite.sent if rewrite else None,
+        "edits": [{"start": e.start, "end": e.end, "old": e.old, "new": e.new} for e in edits],
+        "error": outcome.answer.error,
+    }
+    row = {}
+    for name, value in given.items():
+        if name in ours:
+            while name in given or name in ours:
+                name = f"input_{name}"
+        row[name] = value
+    return row | ours

@@ -1,0 +1,1 @@
+"""Split, fit every system, choose, test and ship: what `wsub` does, as a Python API."""

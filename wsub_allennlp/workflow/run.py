@@ -1,0 +1,63 @@
+"""A run directory, and the manifest that says what it holds."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from wsub_allennlp.core.cache import replacing
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.tasks import Task, task_named
+
+MANIFEST = "run.json"
+
+
+class Manifest(BaseModel):
+    """`service` holds the label map too. `chosen` is unset until every system is fitted."""
+
+    version: Literal[1] = 1
+    task: Literal["tagging", "classification"]
+    labels: list[str]
+    text_column: str | None = None
+    service: dict[str, Any] | None = None
+    systems: list[str] = []
+    chosen: str | None = None
+
+
+class Run:
+    def __init__(self, folder: str | os.PathLike[str], manifest: Manifest) -> None:
+        self.folder = Path(folder).absolute()
+        self.manifest = manifest
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str]) -> "Run":
+        path = Path(folder, MANIFEST)
+        try:
+            return cls(folder, Manifest.model_validate_json(path.read_bytes()))
+        except OSError:
+            raise InputError(f"{folder} is not a run. Name a folder of `wsub fit`.") from None
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(
+                f"{path} is damaged or from a later release: {first['loc']} {first['msg']}."
+            ) from None
+
+    @property
+    def task(self) -> Task:
+        return task_named(self.manifest.task)
+
+    @property
+    def rules_path(self) -> Path:
+        return self.folder / "rules.json"
+
+    def system_folder(self, name: str) -> Path:
+        return self.folder / "systems" / name
+
+    def data_path(self, split: str) -> Path:
+        """The run's own copy of `train`, `dev`, `test` or `unlabelled`, as JSON Lines."""
+        return self.folder / "data" / f"{split}.jsonl"
+
+    def save(self) -> None:
+        with replacing(self.folder / MANIFEST) as draft:
+            draft.write_text(self.manifest.model_dump_json(indent=2) + "\n", "utf-8")
