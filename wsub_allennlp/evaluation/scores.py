@@ -11,28 +11,32 @@ from wsub_allennlp.core.values import Answer, Example
 RESAMPLES = 1000
 
 
-def tally(task: Task, examples: Sequence[Example], answers: Sequence[Answer]) -> np.ndarray:
+def tally(
+    task: Task, examples: Sequence[Example], answers: Sequence[Answer], positive: str | None = None
+) -> np.ndarray:
     """(examples, groups, 3) counts of units: right, given and gold.
 
     Tagging has one group for all entity types (micro F1); classification has one for each gold
-    label (macro F1).
+    label (macro F1). With `positive`, that label is the only group.
     """
-    tagging = isinstance(task, Tagging)
-    labels = [] if tagging else sorted({example.label or "" for example in examples})
-    counts = np.zeros((len(examples), len(labels) or 1, 3))
-    for row, example, answer in zip(counts, examples, answers, strict=True):
-        pairs = list(zip(task.gold(example), task.units(example, answer), strict=True))
-        groups = (
-            [{label for pair in pairs for label in pair} - {OUTSIDE}]
-            if tagging
-            else [{label} for label in labels]
-        )
-        for cell, group in zip(row, groups, strict=True):
-            cell[:] = (
-                sum(gold == given and gold in group for gold, given in pairs),
-                sum(given in group for _, given in pairs),
-                sum(gold in group for gold, _ in pairs),
-            )
+    units = [
+        (row, gold, given)
+        for row, (example, answer) in enumerate(zip(examples, answers, strict=True))
+        for gold, given in zip(task.gold(example), task.units(example, answer), strict=True)
+    ]
+    if positive is not None:
+        groups = {positive: 0}
+    elif isinstance(task, Tagging):
+        groups = {label: 0 for _, *pair in units for label in pair if label != OUTSIDE}
+    else:
+        groups = {label: i for i, label in enumerate(sorted({gold for _, gold, _ in units}))}
+    counts = np.zeros((len(examples), max(groups.values(), default=0) + 1, 3))
+    for row, gold, given in units:
+        if given in groups:
+            counts[row, groups[given], 1] += 1
+        if gold in groups:
+            counts[row, groups[gold], 0] += gold == given
+            counts[row, groups[gold], 2] += 1
     return counts
 
 
@@ -50,9 +54,18 @@ def span_f1(examples: Sequence[Example], answers: Sequence[Answer]) -> float:
     return float(f1(counts))
 
 
-def score(task: Task, examples: Sequence[Example], answers: Sequence[Answer]) -> dict[str, float]:
-    """`f1` (token F1 or macro F1), and `span_f1` or `accuracy`, from 0 to 1."""
-    scores = {"f1": float(f1(tally(task, examples, answers).sum(0)))}
+def score(
+    task: Task, examples: Sequence[Example], answers: Sequence[Answer], positive: str | None = None
+) -> dict[str, float]:
+    """`f1` (token F1 or macro F1), and `span_f1` or `accuracy`, from 0 to 1.
+
+    With `positive`, `f1` is that label's, and its `precision` and `recall` stand beside it.
+    """
+    counts = tally(task, examples, answers, positive).sum(0)
+    scores = {"f1": float(f1(counts))}
+    if positive is not None:
+        right, given, gold = counts[0].tolist()
+        scores |= {"precision": right / max(given, 1), "recall": right / max(gold, 1)}
     if isinstance(task, Tagging):
         scores["span_f1"] = span_f1(examples, answers)
     else:
