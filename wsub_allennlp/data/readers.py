@@ -25,6 +25,7 @@ from wsub_allennlp.data.locations import resolve
 from wsub_allennlp.data.reviews import CLASSES, balanced, without
 from wsub_allennlp.data.rows import Row
 from wsub_allennlp.data.selection import DEFAULT_SEED, Part, distinct, parse_path, shuffled
+from wsub_allennlp.data.semeval import SUGGESTION, by_majority, clean, read_semeval
 from wsub_allennlp.data.spanish import Spanish
 from wsub_allennlp.data.text import read_plain_text
 
@@ -74,7 +75,12 @@ class ExampleReader(DatasetReader):
                 "Widen the selector; shares suit files of any size" if sliced else "Check the file"
             )
             raise InputError(f"{path} gives no examples. {fix}.")
-        return [row.example() for row in rows[: self.max_instances]]
+        examples = [row.example() for row in rows[: self.max_instances]]
+        return examples if self._as_given else list(map(self.prepared, examples))
+
+    def prepared(self, example: Example) -> Example:
+        """The example as a model is to see it. Preparing it again changes nothing."""
+        return example
 
     def instance(self, example: Example) -> Instance:
         fields: dict[str, Field] = {"example": ExampleField(example)}
@@ -185,6 +191,55 @@ class ConllReader(ExampleReader):
         self._translated[path] = sum(changed), len(changed)
         translated, tokens = map(sum, zip(*self._translated.values(), strict=True))
         self.stats["spanish_share"] = translated / tokens
+
+
+@DatasetReader.register("wsub_semeval")
+class SemEvalReader(ExampleReader):
+    """SemEval-2019 Task 9: `1` for a suggestion, else `0`. A `.txt` file is unlabelled text.
+
+    The options below suit training data only, so give validation data a reader without them.
+
+    # Parameters
+
+    min_words : Drops shorter sentences. The paper's is 4.
+    upsample : How many times each suggestion is given. 3 about balances the training file.
+    distinct : Keeps one row for each cleaned text, with its majority label.
+    """
+
+    def __init__(
+        self,
+        min_words: int = 0,
+        upsample: int = 1,
+        distinct: bool = False,
+        token_indexers: Optional[Dict[str, TokenIndexer]] = None,
+        label_field: bool = False,
+        seed: int = DEFAULT_SEED,
+        max_instances: Optional[int] = None,
+    ) -> None:
+        super().__init__(token_indexers, label_field, seed, max_instances)
+        if upsample < 1:
+            raise InputError(f"upsample is {upsample}. Give 1 (no upsampling) or more.")
+        self._min_words = min_words
+        self._upsample = upsample
+        self._distinct = distinct
+
+    def prepared(self, example: Example) -> Example:
+        return Example.from_text(clean(example.text), example.label, fields=example.fields)
+
+    def _rows(self, path: Path) -> list[Row]:
+        rows = read_semeval(path)
+        return by_majority(rows) if self._distinct and not self._as_given else rows
+
+    def _select(self, parts: list[Part]) -> list[Row]:
+        rows = super()._select(parts)
+        if self._as_given:
+            return rows
+        return [
+            row
+            for row in rows
+            if len(row.key.split()) >= self._min_words
+            for _ in range(self._upsample if row.label == SUGGESTION else 1)
+        ]
 
 
 class ReviewReader(ExampleReader):

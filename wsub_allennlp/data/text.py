@@ -4,6 +4,7 @@ import gzip
 import logging
 import re
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
@@ -13,14 +14,14 @@ from wsub_allennlp.data.rows import Row
 
 logger = logging.getLogger(__name__)
 
-_UNMARKED = ["utf-8", "windows-1252"]
+_UNMARKED = ("utf-8", "windows-1252")
 
 
-def decode(data: bytes, source: object) -> str:
+def decode(data: bytes, source: object, encodings: Sequence[str] = _UNMARKED) -> str:
     """Read UTF-8, Windows-1252, or whatever a byte-order mark announces."""
-    decoded = UnicodeDammit(data, user_encodings=_UNMARKED)
+    decoded = UnicodeDammit(data, user_encodings=encodings)
     text = decoded.unicode_markup
-    expected = (None, *_UNMARKED, decoded.detector.sniffed_encoding)
+    expected = (None, *encodings, decoded.detector.sniffed_encoding)
     if text is None or "\0" in text or decoded.original_encoding not in expected:
         raise InputError(
             f"{source}: not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. "
@@ -31,7 +32,7 @@ def decode(data: bytes, source: object) -> str:
     return text
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encodings: Sequence[str] = _UNMARKED) -> str:
     """A file's text, unzipped if it is named `.gz`, with every line ending as `\\n`."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name one of its files.")
@@ -41,7 +42,7 @@ def read_text(path: Path) -> str:
             data = gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: cannot be read ({error}). Check or replace it.") from error
-    return re.sub(r"\r+\n|\r", "\n", decode(data, path))
+    return re.sub(r"\r+\n|\r", "\n", decode(data, path, encodings))
 
 
 def numbered_lines(path: Path) -> list[tuple[int, str]]:

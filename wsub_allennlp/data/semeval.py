@@ -1,0 +1,75 @@
+"""SemEval-2019 Task 9, suggestion mining: rows of id, sentence and label."""
+
+import csv
+import io
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import ftfy
+import regex
+
+from wsub_allennlp.data.rows import Row
+from wsub_allennlp.data.text import line_error, read_plain_text, read_text
+
+SUGGESTION = "1"
+_LABELS = {SUGGESTION: SUGGESTION, "0": "0", "X": None}
+_HEADER = ["id", "sentence", "label"]
+# The trial files hold stray bytes that Windows-1252 leaves undefined.
+_ENCODINGS = ("utf-8", "latin-1")
+
+_GARBLED = regex.compile(r"_+[^\x00-\x7f]+_+|_{2,}")
+_NOISE = regex.compile(r"[\p{C}\p{So}\p{Sk}--[`^]]", regex.VERSION1)
+_ACCENT = regex.compile(r"\p{Mn}")
+
+
+class _Sentence(Row):
+    @cached_property
+    def key(self) -> str:
+        return clean(self.text).lower()
+
+
+def read_semeval(path: Path) -> list[Row]:
+    """Every row, with its text as the file has it. The label `X` means that there is none."""
+    if ".txt" in path.suffixes:
+        return [_Sentence(row.text) for row in read_plain_text(path)]
+    rows: list[Row] = []
+    reader = csv.reader(io.StringIO(read_text(path, _ENCODINGS)))
+    for cells in reader:
+        if not cells or cells == _HEADER:
+            continue
+        if len(cells) != len(_HEADER) or cells[2].strip() not in _LABELS:
+            problem = (
+                "expected an id, a sentence and the label 1, 0 or X. "
+                "For other tables use the reader wsub_file."
+            )
+            raise line_error(path, reader.line_num, problem)
+        rows.append(_Sentence(cells[1], _LABELS[cells[2].strip()], fields={"id": cells[0]}))
+    return rows
+
+
+def clean(text: str) -> str:
+    """The paper's cleaning (section 2.1), after mending mojibake; and no quotes around it all."""
+    before = None
+    while text != before:  # Each repair can uncover another.
+        before = text
+        text = _GARBLED.sub(" ", ftfy.fix_text(text))
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", _NOISE.sub(" ", text)))
+        text = " ".join(text.split())
+        if len(text) > 1 and text[0] == text[-1] == '"':
+            text = text[1:-1]
+    return text
+
+
+def by_majority(rows: Iterable[Row]) -> list[Row]:
+    """The first row of each text, with its commonest label; in a tie, the earlier one."""
+    repeats = defaultdict(list)
+    for row in rows:
+        repeats[row.key].append(row)
+    return [
+        replace(same[0], label=Counter(row.label for row in same).most_common(1)[0][0])
+        for same in repeats.values()
+    ]
