@@ -1,6 +1,6 @@
 """The `archive:` service: a tagger or classifier that `allennlp train` archived."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -17,16 +17,21 @@ from wsub_allennlp.core.tags import spans_from_tags
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.data.readers import ExampleReader
 from wsub_allennlp.modules.transformer import example_batches
+from wsub_allennlp.predictors.opening import open_archive
 from wsub_allennlp.services.base import TAGGING, Service
 
 
 class ArchiveService(Service):
-    """`path` is a `model.tar.gz` whose model gives `tags` or a `label`. It loads on first use."""
+    """`path` is a `model.tar.gz` whose model gives `tags` or a `label`. It loads on first use.
+
+    With `trust_code`, it may import and load whatever its config names.
+    """
 
     batch_size = 1024
 
-    def __init__(self, task: str, path: str) -> None:
+    def __init__(self, task: str, path: str, trust_code: bool = False) -> None:
         super().__init__(task)
+        self._trust_code = trust_code
         self._path = Path(path).expanduser()
         if not self._path.is_file():
             raise InputError(f"{path} is not a file. Name the model.tar.gz of a training run.")
@@ -39,8 +44,14 @@ class ArchiveService(Service):
         model, reader = self._archive.model, self._archive.validation_dataset_reader
         return model_answers(model, reader, examples, self.task == TAGGING)
 
+    @classmethod
+    def guarded_options(cls, options: Mapping[str, Any]) -> set[str]:
+        return {"trust_code"} if options.get("trust_code") else set()
+
     @cached_property
     def _archive(self) -> Archive:
+        if not self._trust_code:
+            return open_archive(self._path)
         import_module("wsub_allennlp.plugin")
         # Building a model draws random numbers, and when that happens depends on what is cached.
         with torch.random.fork_rng(devices=[]):
