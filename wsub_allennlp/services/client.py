@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 from wsub_allennlp.core.edits import Rewrite
@@ -13,6 +13,7 @@ from wsub_allennlp.services.base import TAGGING, Service
 from wsub_allennlp.services.budget import Budget
 from wsub_allennlp.services.cache import DIGEST_SIZE, AnswerCache, digest
 from wsub_allennlp.services.dispatch import OVER_BUDGET, Dispatcher
+from wsub_allennlp.services.errors import OptionError
 from wsub_allennlp.services.labels import LabelMap
 from wsub_allennlp.services.options import ClientOptions
 from wsub_allennlp.services.repair import repair
@@ -36,7 +37,7 @@ class Client:
         _check_limits(service, options)
         self.service = service
         self._max_size = options.max_size or service.max_size
-        self._labels = LabelMap(service, options.label_map)
+        self._labels = LabelMap(service, options.label_map, options.known_labels)
         identity = {"task": service.task, "version": options.version, "service": service.identity()}
         self._cache = AnswerCache.of(identity) if options.cache else AnswerCache(None)
         self._budget = Budget(options, service.units, ledger)
@@ -71,6 +72,10 @@ class Client:
             Outcome(rewrite.restore(answer), rewrite if _was_sent(rewrite, answer) else None)
             for rewrite, answer in zip(rewrites, answers, strict=True)
         ]
+
+    def relabel(self, label_map: Mapping[str, str | None], known_labels: Sequence[str]) -> None:
+        """Replace these two options. The cache holds raw answers, so this costs no queries."""
+        self._labels = LabelMap(self.service, label_map, known_labels)
 
     @property
     def queries(self) -> int:
@@ -202,13 +207,18 @@ def _was_sent(rewrite: Rewrite, answer: Answer) -> bool:
 def _check_limits(service: Service, options: ClientOptions) -> None:
     paid = (service.paid or options.price is not None) if options.paid is None else options.paid
     if paid and options.max_queries is None and options.max_usd is None:
-        raise InputError(
-            "This service may charge for each query, and you have set no budget. Add max_queries "
+        problem = "This service may charge for each query, and you have set no budget."
+        raise OptionError(
+            f"{problem} Add max_queries "
             "(or max_usd and price): in training as model.service.max_queries in the config or "
             "--overrides; in prediction as --predictor-args '{\"max_queries\": 1000}'. "
-            'A budget inside an archive does not count. If the service is free, add "paid": false.'
+            'A budget inside an archive does not count. If the service is free, add "paid": false.',
+            f"{problem} Add --max-queries N, or --max-usd X with --price P.",
         )
     if options.max_usd is not None and options.price is None:
-        raise InputError("max_usd needs a price beside it: the dollars per billing unit.")
+        raise OptionError(
+            "max_usd needs a price beside it: the dollars per billing unit.",
+            "--max-usd needs --price beside it: the dollars per billing unit.",
+        )
     if service.batch_limit and (options.batch_size or 0) > service.batch_limit:
         raise InputError(f"batch_size is over this service's limit of {service.batch_limit}.")

@@ -3,7 +3,10 @@
 import inspect
 import json
 import os
+import re
+import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -11,6 +14,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.services.base import Service
 from wsub_allennlp.services.client import Client
+from wsub_allennlp.services.errors import OptionError
 from wsub_allennlp.services.options import ClientOptions
 from wsub_allennlp.services.registry import adapter_class, spec_option
 from wsub_allennlp.services.secrets import reject_secrets
@@ -19,6 +23,8 @@ ServiceConfig = str | Mapping[str, Any]
 
 # Only the person who pays can say what may be spent, and at what price.
 _SPENDING_OPTIONS = ("max_queries", "max_usd", "price", "paid")
+# A SPEC has a colon after its type; a path has one at most after a drive's letter.
+_FILE = re.compile(r"(?![\w-]{2,}:).*\.json", re.IGNORECASE)
 
 
 def connect(
@@ -40,14 +46,14 @@ def connect(
     replacement = overrides.pop("service", None)
     given = ({} if replacement is None else parse_config(replacement)) | _options(overrides)
     if given.get("type", stored["type"]) != stored["type"]:
-        stored = {name: stored[name] for name in stored.keys() & {"label_map"}}
+        stored = {name: stored[name] for name in stored.keys() & {"label_map", "known_labels"}}
     if not trusted:
         stored = {name: value for name, value in stored.items() if name not in _SPENDING_OPTIONS}
-    adapter, adapter_options, client_options = _validate(stored | given)
+    adapter, adapter_options, client_options = validate(stored | given)
     if not trusted:
         guarded = adapter.guarded_options(adapter_options) & stored.keys() - given.keys()
         if guarded:
-            raise _needs_consent({name: stored[name] for name in sorted(guarded)})
+            raise _needs_consent(stored["type"], {name: stored[name] for name in sorted(guarded)})
     service = adapter(task, **adapter_options)
     try:
         return Client(service, client_options, ledger)
@@ -61,13 +67,13 @@ def check_config(config: ServiceConfig) -> None:
 
     It builds no adapter, runs no `python:` module and needs no key or budget.
     """
-    _validate(parse_config(config))
+    validate(parse_config(config))
 
 
 def parse_config(config: ServiceConfig) -> dict[str, Any]:
     """The config as flat options with a `type`."""
     if isinstance(config, str):
-        config = {"spec": config}
+        config = _read_file(config) if _FILE.fullmatch(config) else {"spec": config}
     if not isinstance(config, Mapping) or ("type" in config) == ("spec" in config):
         raise InputError(
             'A service is a SPEC such as "hf:MODEL", or an object with either "type" or "spec".'
@@ -76,6 +82,13 @@ def parse_config(config: ServiceConfig) -> dict[str, Any]:
     if "type" in options:
         return options
     return _parse_spec(str(options.pop("spec", ""))) | options
+
+
+def _read_file(path: str) -> Any:
+    try:
+        return json.loads(Path(path).expanduser().read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read a service's config from {path}: {error}.") from None
 
 
 def _options(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,7 +110,8 @@ def _parse_spec(spec: str) -> dict[str, Any]:
     return {"type": kind, option: value} if option and value else {"type": kind}
 
 
-def _validate(config: Mapping[str, Any]) -> tuple[type[Service], dict[str, Any], ClientOptions]:
+def validate(config: Mapping[str, Any]) -> tuple[type[Service], dict[str, Any], ClientOptions]:
+    """The adapter that flat options name, its options, and the client's."""
     kind = config["type"]
     adapter = adapter_class(kind)
     _, *accepted = inspect.signature(adapter).parameters.values()
@@ -135,10 +149,19 @@ def _wrong_value(name: object, error: ValidationError) -> InputError:
     return InputError(f"The service option {name} is wrong: {error.errors()[0]['msg']}.")
 
 
-def _needs_consent(options: Mapping[str, Any]) -> InputError:
-    return InputError(
-        f"The archive sets its service's {' and '.join(options)}, which could run its author's "
-        "code or send your key to its author. If you trust it, say so yourself by adding to "
-        f"--predictor-args: {json.dumps(options)}. "
-        'Or name another service there: {"service": "SPEC"}.'
+def _needs_consent(kind: str, options: Mapping[str, Any]) -> InputError:
+    problem = (
+        f"sets its service's {' and '.join(options)}, which could run its author's code or send "
+        "your key to its author. If you trust it, say so yourself by adding"
+    )
+    if "function" in options:
+        flags = shlex.join(["--service", f"python:{options['function']}"])
+    elif options.keys() == {"endpoint"}:
+        flags = shlex.join(["--endpoint", options["endpoint"]])
+    else:
+        flags = f"--service FILE.json, a file that holds {json.dumps({'type': kind, **options})}"
+    return OptionError(
+        f"The archive {problem} to --predictor-args: {json.dumps(options)}. "
+        'Or name another service there: {"service": "SPEC"}.',
+        f"The run {problem} {flags} (or name another --service).",
     )

@@ -1,5 +1,15 @@
 """How a call can fail. Adapters raise these; only `ServiceError` reaches the client's caller."""
 
+from wsub_allennlp.core.errors import InputError
+
+
+class OptionError(InputError):
+    """A service's options are wrong. `with_flags` gives the fix in the words of `wsub`."""
+
+    def __init__(self, message: str, with_flags: str | None = None) -> None:
+        super().__init__(message)
+        self.with_flags = with_flags or message
+
 
 class ServiceError(RuntimeError):
     """No text can be answered: the key was rejected, the credit is gone or the service is down."""

@@ -1,9 +1,38 @@
 """From a service's labels to the user's."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 from wsub_allennlp.core.values import Answer, Span
-from wsub_allennlp.services.base import Service
+from wsub_allennlp.services.base import TAGGING, Service
+
+_SYNONYMS = {
+    name: names[0]
+    for names in (
+        ("per", "person", "persons", "pers", "people"),
+        ("loc", "location", "locations", "place", "gpe", "geoloc"),
+        ("org", "organization", "organisation", "organizations", "organisations"),
+        ("misc", "miscellaneous"),
+        ("pos", "positive"),
+        ("neg", "negative"),
+        ("neu", "neutral", "neut"),
+    )
+    for name in names
+}
+
+
+def namesake(label: str, labels: Iterable[str]) -> str | None:
+    """The only one of `labels` that is `label` but for case and spacing, or else its synonym."""
+    labels = list(labels)
+    for form in (str, _folded, lambda name: _SYNONYMS.get(_folded(name), _folded(name))):
+        if len(found := [one for one in labels if form(one) == form(label)]) == 1:
+            return found[0]
+    return None
+
+
+def _folded(label: str) -> str:
+    """A sign stays, so that -1 is not 1."""
+    return re.sub(r"[\s_]|(?<=\w)-(?=\D)", "", label).casefold()
 
 
 class _Unmapped(Exception):
@@ -11,9 +40,16 @@ class _Unmapped(Exception):
 
 
 class LabelMap:
-    """The user's map over the adapter's. Its keys are the service's labels or the default ones."""
+    """The user's map over the adapter's. Its keys are the service's labels or the default ones.
 
-    def __init__(self, service: Service, user_map: Mapping[str, str | None]) -> None:
+    With `known_labels`, any other label becomes its namesake among them. Without one, an entity is
+    dropped and a class is kept as it is.
+    """
+
+    def __init__(
+        self, service: Service, user_map: Mapping[str, str | None], known_labels: Sequence[str] = ()
+    ) -> None:
+        self._known = known_labels
         self._service = service
         self._user_map = user_map
 
@@ -37,6 +73,12 @@ class LabelMap:
             )
 
     def _ours(self, cached: str) -> str | None:
+        label = self._mapped(cached)
+        if label is None or not self._known or label in self._known:
+            return label
+        return namesake(label, self._known) or (None if self._service.task == TAGGING else label)
+
+    def _mapped(self, cached: str) -> str | None:
         theirs = self._service.read_label(cached)
         if theirs in self._user_map:
             return self._user_map[theirs]

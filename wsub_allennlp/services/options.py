@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 _Count = Annotated[int, Field(ge=0)]
 _Size = Annotated[int, Field(ge=1)]
@@ -22,6 +22,8 @@ class ClientOptions(BaseModel):
     paid: bool | None = None
 
     label_map: dict[str, str | None] = {}
+    #: The user's labels. AllenNLP turns the word "None" in a config into `None`.
+    known_labels: list[Annotated[str, BeforeValidator(str)]] = []
 
     batch_size: _Size | None = None
     max_size: _Size | None = None

@@ -11,6 +11,7 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.tasks import Task, task_named
 
 MANIFEST = "run.json"
+SERVICE_ARCHIVE = "service.tar.gz"
 
 
 class Manifest(BaseModel):
@@ -46,6 +47,14 @@ class Run:
     @property
     def task(self) -> Task:
         return task_named(self.manifest.task)
+
+    @property
+    def service(self) -> dict[str, Any] | None:
+        """The manifest's service. An `archive:` service is the run's own copy, wherever it lies."""
+        service = self.manifest.service
+        if service and service.get("type") == "archive":
+            return service | {"path": str(self.folder / SERVICE_ARCHIVE)}
+        return service
 
     @property
     def rules_path(self) -> Path:

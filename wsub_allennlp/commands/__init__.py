@@ -1,0 +1,78 @@
+"""`wsub`: parse, call, print. Each command imports what it needs when it runs."""
+
+import logging
+from pkgutil import resolve_name
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from wsub_allennlp import __version__
+from wsub_allennlp.commands.console import errors, say
+from wsub_allennlp.core.errors import InputError
+
+_COMMANDS = (
+    "demo:demo",
+    "check:check",
+    "fit:fit",
+    "report:report",
+    "predict:predict",
+    "rules:rules",
+    "rules:export",
+    "serve:serve",
+    "recheck:recheck",
+)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), errors)
+
+
+class _Commands(TyperGroup):
+    """Ends with a message, not a traceback, when the user can fix the cause."""
+
+    def invoke(self, ctx: Any) -> Any:
+        from wsub_allennlp.services.errors import OptionError, ServiceError
+
+        logger, handler = logging.getLogger("wsub_allennlp"), _Warnings(logging.WARNING)
+        logger.addHandler(handler)
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Typer ends quietly.
+        except (InputError, ServiceError, OSError) as error:
+            say(f"Error: {error.with_flags if isinstance(error, OptionError) else error}", errors)
+            raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+        finally:
+            logger.removeHandler(handler)
+
+
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+for _name in _COMMANDS:
+    try:
+        app.command()(resolve_name(f"{__name__}.{_name}"))
+    except (ImportError, AttributeError):  # TEMPORARY
+        continue
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"wsub {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _wsub(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find out whether an entity or sentiment service can do better on your texts, and ship it."""
+
+
+def main() -> None:
+    app(prog_name="wsub")
