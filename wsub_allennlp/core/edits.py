@@ -3,8 +3,12 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 
 from wsub_allennlp.core.values import Answer, Edit, Span
+
+# The order of `Edit` itself, found faster.
+_IN_ORDER = attrgetter("start", "end", "old", "new")
 
 
 class Rewrite:
@@ -12,7 +16,7 @@ class Rewrite:
 
     def __init__(self, text: str, edits: Iterable[Edit] = ()) -> None:
         self.text = text
-        self.edits = tuple(sorted(edits))
+        self.edits = tuple(sorted(edits, key=_IN_ORDER))
         # Where each edit's new text lies in `sent`.
         self._starts: list[int] = []
         self._ends: list[int] = []

@@ -36,13 +36,15 @@ class Protection:
             "numbers": numbers,
             "negations": negations,
         }
-        sources = patterns + [_NUMBER] * numbers + [_NEGATION] * negations
+        sources, usual = list(patterns), [_NUMBER] * numbers + [_NEGATION] * negations
         if words:
             sources.append(rf"(?i)(?<!\w)(?:{'|'.join(map(regex.escape, words))})(?!\w)")
         try:
-            self._patterns = [regex.compile(source) for source in sources]
+            self._own = [regex.compile(source) for source in sources]
         except regex.error as error:
             raise InputError(f"protected pattern {error.pattern!r}: {error}") from None
+        self._patterns = self._own + [regex.compile(source) for source in usual]
+        self._any_usual = regex.compile("|".join(usual) or "(?!)")
 
     @classmethod
     def from_settings(cls, settings: Any) -> "Protection":
@@ -72,5 +74,18 @@ class Protection:
 
     def allowed(self, text: str, edits: Iterable[Edit]) -> list[Edit]:
         edits = list(edits)
-        protected = self.offsets(text) if edits else set()
+        if not edits or not self._may_forbid(text, edits):
+            return edits
+        protected = self.offsets(text)
         return [edit for edit in edits if protected.isdisjoint(range(edit.start, edit.end))]
+
+    def _may_forbid(self, text: str, edits: list[Edit]) -> bool:
+        """No number or negation holds a space, so only the words around an edit are searched."""
+        start = end = 0
+        for edit in edits:
+            if edit.start < start or edit.end > end:
+                start, end = text.rfind(" ", 0, edit.start) + 1, text.find(" ", edit.end)
+                end = len(text) if end < 0 else end
+                if self._any_usual.search(text[start:end]):
+                    return True
+        return any(pattern.search(text) for pattern in self._own)

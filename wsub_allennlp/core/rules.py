@@ -12,7 +12,7 @@ from wsub_allennlp.core.cache import replacing
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.protection import Protection
-from wsub_allennlp.core.tokens import tokenize
+from wsub_allennlp.core.tokens import token_words
 from wsub_allennlp.core.values import Edit
 
 FORMAT_VERSION = 1
@@ -41,7 +41,7 @@ class Rules:
         self.protection = protection or Protection()
         self._by_first_word: dict[str, list[tuple[list[str], str]]] = defaultdict(list)
         for rule in self.rules:
-            words = [rule.old[start:end] for start, end in tokenize(rule.old)]
+            words = token_words(rule.old)
             if not words:
                 raise InputError(f'the rule for {rule.new!r} needs some words under "old"')
             rivals = self._by_first_word[words[0]]
@@ -55,19 +55,19 @@ class Rules:
 
     def matches(self, text: str) -> list[Edit]:
         """The rules' edits, before protection."""
-        tokens = tokenize(text)
-        words = [text[start:end] for start, end in tokens]
-        edits, free = [], 0
-        for index, word in enumerate(words):
-            if index < free or word not in self._by_first_word:
+        words, by_first_word = token_words(text), self._by_first_word
+        edits, free, end = [], 0, 0
+        for index in [index for index, word in enumerate(words) if word in by_first_word]:
+            if index < free:
                 continue
-            for old, new in self._by_first_word[word]:
+            for old, new in by_first_word[words[index]]:
                 if words[index : index + len(old)] == old:
-                    free = index + len(old)
-                    start, end = tokens[index][0], tokens[free - 1][1]
-                    edits.append(Edit(start, end, text[start:end], new))
+                    start = _end_of(words[free : index + 1], text, end) - len(old[0])
+                    free, end = index + len(old), _end_of(old, text, start)
+                    if text[start:end] != new:
+                        edits.append(Edit(start, end, text[start:end], new))
                     break
-        return [edit for edit in edits if edit.old != edit.new]
+        return edits
 
     def save(self, path: str | os.PathLike[str]) -> None:
         content = {
@@ -90,8 +90,15 @@ class Rules:
                 )
             rules = [_parse(number, entry) for number, entry in enumerate(content["rules"], 1)]
             return cls(rules, Protection.from_settings(content.get("protect")))
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"{path}: {error}.") from None
+
+
+def _end_of(words: list[str], text: str, position: int) -> int:
+    """Where the last of these tokens ends, given that they are the next from `position`."""
+    for word in words:
+        position = text.index(word, position) + len(word)
+    return position
 
 
 def _parse(number: int, entry: Any) -> Rule:

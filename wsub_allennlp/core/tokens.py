@@ -1,6 +1,7 @@
 """The one tokenizer for raw text."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import regex
 
@@ -21,11 +22,30 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE | regex.VERSION1,
 )
+# Only a token that holds one of these can go on past a space.
+_JOINS_NEXT = regex.compile(r"\p{Grapheme_Cluster_Break=Prepend}")
+_LONGEST_REMEMBERED = 32
 
 
 def tokenize(text: str) -> tuple[Offsets, ...]:
     """Split off punctuation and possessives; keep addresses, tags, numbers and compounds whole."""
     return tuple(match.span() for match in _TOKEN.finditer(text))
+
+
+def token_words(text: str) -> list[str]:
+    """The same tokens as strings, several times faster, since plain words need no pattern."""
+    if not text.isascii() and _JOINS_NEXT.search(text):
+        return _TOKEN.findall(text)
+    words = []
+    for piece in text.split(" "):
+        if piece.isalnum() and piece.isascii():
+            words.append(piece)
+        else:
+            words += _short(piece) if len(piece) <= _LONGEST_REMEMBERED else _TOKEN.findall(piece)
+    return words
+
+
+_short = lru_cache(maxsize=2**14)(_TOKEN.findall)
 
 
 def join(words: Iterable[str]) -> tuple[str, tuple[Offsets, ...]]:
