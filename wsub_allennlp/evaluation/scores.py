@@ -1,14 +1,19 @@
 """Scores of a service's answers, and how sure a difference between two sets of answers is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from wsub_allennlp.core.tags import OUTSIDE
 from wsub_allennlp.core.tasks import Tagging, Task
 from wsub_allennlp.core.values import Answer, Example
 
 RESAMPLES = 1000
+
+#: For each example, the label of each of its units.
+Units = Sequence[Sequence[str]]
 
 
 def tally(
@@ -19,25 +24,34 @@ def tally(
     Tagging has one group for all entity types (micro F1); classification has one for each gold
     label (macro F1). With `positive`, that label is the only group.
     """
-    units = [
-        (row, gold, given)
-        for row, (example, answer) in enumerate(zip(examples, answers, strict=True))
-        for gold, given in zip(task.gold(example), task.units(example, answer), strict=True)
-    ]
-    if positive is not None:
-        groups = {positive: 0}
-    elif isinstance(task, Tagging):
-        groups = {label: 0 for _, *pair in units for label in pair if label != OUTSIDE}
-    else:
-        groups = {label: i for i, label in enumerate(sorted({gold for _, gold, _ in units}))}
-    counts = np.zeros((len(examples), max(groups.values(), default=0) + 1, 3))
-    for row, gold, given in units:
-        if given in groups:
-            counts[row, groups[given], 1] += 1
-        if gold in groups:
-            counts[row, groups[gold], 0] += gold == given
-            counts[row, groups[gold], 2] += 1
-    return counts
+    gold = [task.gold(example) for example in examples]
+    given = [task.units(*pair) for pair in zip(examples, answers, strict=True)]
+    groups = label_groups(task, gold, given) if positive is None else {positive: 0}
+    counts = count_units(gold, given, groups)
+    return counts.toarray().reshape(len(examples), counts.shape[1] // 3, 3)
+
+
+def label_groups(task: Task, gold: Units, *given: Units) -> dict[str, int]:
+    """The group that each scored label counts in."""
+    labels = set(chain.from_iterable(gold))
+    if isinstance(task, Tagging):
+        return dict.fromkeys(labels.union(*map(chain.from_iterable, given)) - {OUTSIDE}, 0)
+    return {label: group for group, label in enumerate(sorted(labels))}
+
+
+def count_units(gold: Units, given: Units, groups: Mapping[str, int]) -> csr_matrix:
+    """A tally as (examples, groups * 3), sparse so that many labels cost no more than few."""
+    rows = np.repeat(np.arange(len(gold)), np.fromiter(map(len, gold), int))
+    wanted, found = (np.array([*chain.from_iterable(units)], object) for units in (gold, given))
+    wanted_in, found_in = (
+        np.fromiter(map(groups.get, labels, repeat(-1)), int) for labels in (wanted, found)
+    )
+    group = np.stack([np.where(wanted == found, wanted_in, -1), found_in, wanted_in])
+    column, unit = np.nonzero(group >= 0)
+    return csr_matrix(
+        (np.ones(len(unit)), (rows[unit], 3 * group[column, unit] + column)),
+        shape=(len(gold), 3 * (max(groups.values(), default=0) + 1)),
+    )
 
 
 def f1(counts: np.ndarray) -> np.ndarray:

@@ -1,0 +1,44 @@
+"""Labelled rows, and answers of a known true score to them."""
+
+from dataclasses import replace
+from functools import cache
+
+from wsub_allennlp.core.outcomes import Outcome
+from wsub_allennlp.core.tasks import Classification, Tagging
+from wsub_allennlp.core.values import Answer, Example, Span
+
+TASKS = {"classification": Classification(), "tagging": Tagging()}
+FAILED = Outcome(Answer(error="over budget"))
+ENTITIES = (Span(0, 1, "PER"), Span(2, 5, "LOC"))
+
+
+@cache
+def example(task, number):
+    """Two labels in turn; or no entity, one, or two of one and two tokens."""
+    if task == "classification":
+        return Example.from_text(f"text {number}", "ab"[number % 2])
+    return Example.from_text(f"a b c {number}", entities=ENTITIES[: (1, 2, 0, 2)[number % 4]])
+
+
+@cache
+def outcome(task, number, right):
+    """`right` has a flag for each possible entity; the first serves for a label."""
+    if task == "classification":
+        return Outcome(Answer("ab"[(number + (not right[0])) % 2]))
+    spans = zip(example(task, number).entities, right, strict=False)
+    return Outcome(Answer(entities=tuple(s if ok else replace(s, label="ORG") for s, ok in spans)))
+
+
+def rows(task, numbers):
+    return [example(task, number) for number in numbers]
+
+
+def answers(task, numbers, right):
+    """From (rows, 2) flags. If each is true with probability p, the true F1 is p."""
+    return [outcome(task, *pair) for pair in zip(numbers, map(tuple, right.tolist()), strict=True)]
+
+
+def marked(pattern, task="classification"):
+    """Outcomes from `+` (right), `-` (wrong), `!` (failed) and `.` (not covered)."""
+    special = {"!": FAILED, ".": None}
+    return [special.get(m, outcome(task, i, (m == "+",) * 2)) for i, m in enumerate(pattern)]

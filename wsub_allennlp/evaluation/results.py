@@ -1,0 +1,129 @@
+"""What report.json holds. Scores are from 0 to 100, and gains are differences between them."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, NonNegativeInt, model_validator
+
+from wsub_allennlp.evaluation.verdict import HeldOut, Verdict
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+_DIRECTION_CONTROLS = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
+
+
+def _printable(text: object) -> object:
+    if not isinstance(text, str):
+        return text
+    return _UNPRINTABLE.sub("\ufffd", _DIRECTION_CONTROLS.sub("", text))
+
+
+#: Can be written as UTF-8, and cannot steer a terminal or reverse the words around it.
+Text = Annotated[str, BeforeValidator(_printable)]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class SystemResult(_Model):
+    """`gain`, `interval`, `fixed` and `broken` compare it with the reference on the test rows."""
+
+    score: float
+    interval: tuple[float, float]
+    fixed: int
+    broken: int
+    gain: float
+    second_score: float
+    failed: int
+    held_out: HeldOut | None
+    fit_queries: int | None
+    queries_per_1000: int
+    usd_per_1000: float | None
+
+
+class LabelResult(_Model):
+    """`support` counts the label's test rows, or tokens. `scores` has each system's F1."""
+
+    label: Text
+    support: int
+    scores: dict[Text, float]
+
+
+class Piece(_Model):
+    """A stretch of the user's text, and what the service was sent instead if it was edited."""
+
+    text: Text
+    new: Text | None = None
+
+
+class Finding(_Model):
+    """A label, with the entity's `text` for tagging."""
+
+    label: Text
+    text: Text | None = None
+    right: bool = True
+
+
+class Case(_Model):
+    """A test row that a system fixed or broke. `after` is `None` if the system failed."""
+
+    pieces: list[Piece]
+    gold: list[Finding]
+    before: list[Finding]
+    after: list[Finding] | None
+
+
+class RuleResult(_Model):
+    old: Text
+    new: Text
+    support: int
+    fixes: int
+    breaks: int
+
+
+class Results(_Model):
+    """`featured` is the system whose cases are shown: the chosen one, else the runner-up."""
+
+    version: Literal[1] = 1
+    task: Literal["tagging", "classification"]
+    metric: Literal["token_f1", "macro_f1"]
+    test_size: int
+    queries: int
+    paid_queries: int
+    systems: dict[Text, SystemResult]
+    chosen: Text
+    verdict: Verdict
+
+    reference: Text
+    featured: Text | None
+    second_metric: Literal["span_f1", "accuracy"]
+    test_texts: int
+    unanswered: int
+    labels_needed: int | None
+    labels: list[LabelResult]
+    fixed_cases: list[Case]
+    broken_cases: list[Case]
+
+    service: Text | None
+    spent_usd: float | None
+    curves: dict[Text, list[tuple[NonNegativeInt, float]]]
+    rules: list[RuleResult]
+    rule_count: int
+    label_map: dict[Text, Text | None]
+    label_map_note: Text | None
+    skipped: dict[Text, Text]
+    notes: list[Text]
+    splits: dict[Text, int]
+    sample_data: bool
+
+    @model_validator(mode="after")
+    def _names_are_systems(self) -> Self:
+        named = {self.chosen, self.reference, self.featured or self.chosen}
+        for scored in (self.systems.keys(), *(label.scores.keys() for label in self.labels)):
+            if missing := named - scored:
+                raise ValueError(f"the system {min(missing)!r} has no results")
+        return self
+
+    @property
+    def has_service(self) -> bool:
+        return self.reference == "service"
