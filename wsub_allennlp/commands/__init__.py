@@ -33,6 +33,8 @@ class _Commands(TyperGroup):
     """Ends with a message, not a traceback, when the user can fix the cause."""
 
     def invoke(self, ctx: Any) -> Any:
+        import sqlite3
+
         from wsub_allennlp.services.errors import OptionError, ServiceError
 
         logger, handler = logging.getLogger("wsub_allennlp"), _Warnings(logging.WARNING)
@@ -41,7 +43,7 @@ class _Commands(TyperGroup):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # Typer ends quietly.
-        except (InputError, ServiceError, OSError) as error:
+        except (InputError, ServiceError, OSError, sqlite3.OperationalError) as error:
             say(f"Error: {error.with_flags if isinstance(error, OptionError) else error}", errors)
             raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
         finally:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from wsub_allennlp.core.cache import cache_folder
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.services.database import Database
+from wsub_allennlp.services.errors import OptionError
 from wsub_allennlp.services.options import ClientOptions
 
 # Money is counted in whole billionths of a dollar, so that sums are exact.
@@ -34,6 +35,11 @@ class Budget:
     def __init__(
         self, options: ClientOptions, units: Callable[[str], int], ledger: str | None
     ) -> None:
+        if options.max_usd is not None and options.price is None:
+            raise OptionError(
+                "max_usd needs a price beside it: the dollars per billing unit.",
+                "--max-usd needs --price beside it: the dollars per billing unit.",
+            )
         self._units = units
         self._max_queries = options.max_queries
         self._max_nanos = None if options.max_usd is None else int(_nanos(options.max_usd))

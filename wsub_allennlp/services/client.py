@@ -39,8 +39,8 @@ class Client:
         self._max_size = options.max_size or service.max_size
         self._labels = LabelMap(service, options.label_map, options.known_labels)
         identity = {"task": service.task, "version": options.version, "service": service.identity()}
-        self._cache = AnswerCache.of(identity) if options.cache else AnswerCache(None)
         self._budget = Budget(options, service.units, ledger)
+        self._cache = AnswerCache.of(identity) if options.cache else AnswerCache(None)
         self._dispatcher = Dispatcher(service, options, self._cache, self._budget)
         self._asked: set[bytes] = set()
         self._reported: set[str] = set()
@@ -204,8 +204,12 @@ def _was_sent(rewrite: Rewrite, answer: Answer) -> bool:
     return bool(rewrite.sent.strip()) and not held
 
 
+def is_paid(by_default: bool, options: ClientOptions) -> bool:
+    return (by_default or options.price is not None) if options.paid is None else options.paid
+
+
 def _check_limits(service: Service, options: ClientOptions) -> None:
-    paid = (service.paid or options.price is not None) if options.paid is None else options.paid
+    paid = is_paid(service.paid, options)
     if paid and options.max_queries is None and options.max_usd is None:
         problem = "This service may charge for each query, and you have set no budget."
         raise OptionError(
@@ -214,11 +218,6 @@ def _check_limits(service: Service, options: ClientOptions) -> None:
             "--overrides; in prediction as --predictor-args '{\"max_queries\": 1000}'. "
             'A budget inside an archive does not count. If the service is free, add "paid": false.',
             f"{problem} Add --max-queries N, or --max-usd X with --price P.",
-        )
-    if options.max_usd is not None and options.price is None:
-        raise OptionError(
-            "max_usd needs a price beside it: the dollars per billing unit.",
-            "--max-usd needs --price beside it: the dollars per billing unit.",
         )
     if service.batch_limit and (options.batch_size or 0) > service.batch_limit:
         raise InputError(f"batch_size is over this service's limit of {service.batch_limit}.")

@@ -15,7 +15,7 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.services.base import Service
 from wsub_allennlp.services.client import Client
 from wsub_allennlp.services.errors import OptionError
-from wsub_allennlp.services.options import ClientOptions
+from wsub_allennlp.services.options import ClientOptions, wrong_value
 from wsub_allennlp.services.registry import adapter_class, spec_option
 from wsub_allennlp.services.secrets import reject_secrets
 
@@ -128,11 +128,7 @@ def validate(config: Mapping[str, Any]) -> tuple[type[Service], dict[str, Any], 
             adapter_options[name] = _typed(name, parameter.annotation, config[name])
         elif parameter.default is parameter.empty:
             raise InputError(f"The {kind} service needs the option {name}.")
-    try:
-        client_options = ClientOptions(**{name: config[name] for name in config.keys() & shared})
-    except ValidationError as error:
-        raise _wrong_value(error.errors()[0]["loc"][0], error) from None
-    return adapter, adapter_options, client_options
+    return adapter, adapter_options, ClientOptions.among(config)
 
 
 def _typed(name: str, annotation: Any, value: Any) -> Any:
@@ -142,11 +138,7 @@ def _typed(name: str, annotation: Any, value: Any) -> Any:
         config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
         return TypeAdapter(annotation, config=config).validate_python(value)
     except ValidationError as error:
-        raise _wrong_value(name, error) from None
-
-
-def _wrong_value(name: object, error: ValidationError) -> InputError:
-    return InputError(f"The service option {name} is wrong: {error.errors()[0]['msg']}.")
+        raise wrong_value(name, error) from None
 
 
 def _needs_consent(kind: str, options: Mapping[str, Any]) -> InputError:

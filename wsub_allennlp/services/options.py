@@ -1,8 +1,11 @@
 """The options that every service has."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from wsub_allennlp.core.errors import InputError
 
 _Count = Annotated[int, Field(ge=0)]
 _Size = Annotated[int, Field(ge=1)]
@@ -37,3 +40,15 @@ class ClientOptions(BaseModel):
     cache: bool = True
     #: Joins the cache key. Change it when the service changes behind the same address.
     version: str | int | None = None
+
+    @classmethod
+    def among(cls, config: Mapping[str, Any]) -> Self:
+        """Those of a service's flat options that are the client's."""
+        try:
+            return cls(**{name: config[name] for name in config.keys() & cls.model_fields.keys()})
+        except ValidationError as error:
+            raise wrong_value(error.errors()[0]["loc"][0], error) from None
+
+
+def wrong_value(name: object, error: ValidationError) -> InputError:
+    return InputError(f"The service option {name} is wrong: {error.errors()[0]['msg']}.")

@@ -23,10 +23,10 @@ class Allowance:
         cap: Optional[int],
     ) -> None:
         self._client = client
-        self._development = development
-        self._test = _like(test, 2)  # Raw and rewritten.
+        self._development = [example.text for example in development]
+        self._test = like_rewrites([example.text for example in test], 2)  # Raw and rewritten.
         self._total = sys.maxsize if cap is None else cap
-        if (capacity := client.capacity(_like(development, 1))) is not None:
+        if (capacity := client.capacity(like_rewrites(self._development, 1))) is not None:
             self._test = self._test[: capacity // 2]
             self._total = min(self._total, capacity - len(self._test))
         self._refused = False
@@ -38,13 +38,13 @@ class Allowance:
     def hold(self, passes: int) -> None:
         """Have the client keep enough for the test and so many development passes."""
         self._refused = self.exhausted
-        self._client.hold_back(self._test + _like(self._development, passes))
+        self._client.hold_back(self._test + like_rewrites(self._development, passes))
 
     @property
     def exhausted(self) -> bool:
         return self._refused or self._client.exhausted
 
 
-def _like(examples: Sequence[Example], times: int) -> list[str]:
+def like_rewrites(texts: Sequence[str], times: int) -> list[str]:
     """Texts that cost about what rewrites of these would, and that no cache holds."""
-    return [f"{one.text} (rewrite {number})" for one in examples for number in range(times)]
+    return [f"{text} (rewrite {number})" for text in texts for number in range(times)]

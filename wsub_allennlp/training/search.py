@@ -1,6 +1,9 @@
 """The query-efficient learner: try single edits, remember every answer, train on the memory."""
 
+import json
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 from functools import cached_property
 from typing import Any, Optional
 
@@ -11,6 +14,7 @@ from allennlp.models import Model
 from allennlp.training import Trainer
 from more_itertools import chunked
 
+from wsub_allennlp.core.cache import replacing
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.rules import Rules
@@ -71,6 +75,7 @@ class SearchTrainer(SubstitutionTrainer):
         queries_per_example: Optional[float] = 10,
         evidence: float = 1.0,
         cuda_device: int = -1,
+        ledger: Optional[str] = None,
     ) -> None:
         if not isinstance(model, CandidatePolicy):
             raise InputError('the trainer wsub_search needs a model of type "wsub_candidates"')
@@ -85,6 +90,7 @@ class SearchTrainer(SubstitutionTrainer):
             queries_per_example=queries_per_example,
             evidence=evidence,
             cuda_device=cuda_device,
+            ledger=ledger,
         )
         # A repeated text counts once, so that no copy of it lies in another fold.
         held_out = {example.text for example in self._development}
@@ -252,7 +258,18 @@ class SearchTrainer(SubstitutionTrainer):
         rules.save(self._folder / "rules.json")
         if self._searched:
             metrics["validation_local_f1"] = self._score_local(self._development_menus)["f1"]
+        self._save_development()
         return {**metrics, "rules": len(rules.rules)}
+
+    def _save_development(self) -> None:
+        """The kept policy's cross-fitted edits, which the archive cannot give, and `queries`."""
+        rewrites = self._rewrite_development()
+        content = {
+            "edits": {one.text: list(map(astuple, one.edits)) for one in rewrites},
+            "asked": b64encode(self.client.export_queries()).decode(),
+        }
+        with replacing(self._folder / "development.json") as draft:
+            draft.write_text(json.dumps(content))
 
     def test(self) -> Metrics:
         examples = self.test_examples

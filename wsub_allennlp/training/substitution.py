@@ -52,6 +52,7 @@ class SubstitutionTrainer(Loop):
 
     queries_per_example : Caps `queries`, cached or not, at so many for each labelled example.
     evidence : The development gain that a policy must show, in bootstrap standard errors.
+    ledger : The name of a budget that others share. By default it is the folder's own.
     """
 
     model: Policy
@@ -69,6 +70,7 @@ class SubstitutionTrainer(Loop):
         queries_per_example: Optional[float],
         evidence: float,
         cuda_device: int,
+        ledger: Optional[str] = None,
     ) -> None:
         super().__init__(model, serialization_dir, num_epochs, patience, cuda_device)
         self.data_loader = data_loader
@@ -78,6 +80,7 @@ class SubstitutionTrainer(Loop):
             validation_data_loader, self._task, "validation_data_path"
         )
         self._evidence = evidence
+        self._ledger = ledger or str(self._folder.resolve())
         labelled = len(self._training) + len(self._development)
         self._cap = None if queries_per_example is None else int(queries_per_example * labelled)
         #: Set these before training, so that the budget keeps their share.
@@ -86,7 +89,7 @@ class SubstitutionTrainer(Loop):
 
     @cached_property
     def client(self) -> Client:
-        return self.model.service.for_training(ledger=str(self._folder.resolve()))
+        return self.model.service.for_training(ledger=self._ledger)
 
     @cached_property
     def _allowance(self) -> Allowance:

@@ -27,7 +27,7 @@ class Recasing(Stored):
 
     version: Literal[1] = 1
     kind: Kind
-    spellings: dict[str, str] = {}
+    spellings: dict[str, str]
 
     def rewrite(self, text: str) -> Rewrite:
         edits = [

@@ -10,7 +10,7 @@ from typing import Any
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.values import Answer
 from wsub_allennlp.services.adapters.entities import Mention, locate
-from wsub_allennlp.services.adapters.remote import TIMEOUT, RemoteService, in_order
+from wsub_allennlp.services.adapters.remote import TIMEOUT, RemoteService, in_order, needs_keys
 from wsub_allennlp.services.adapters.transport import Reply, quieten
 from wsub_allennlp.services.base import TAGGING, Rows
 from wsub_allennlp.services.errors import ServiceError, TryAgain
@@ -120,6 +120,8 @@ def _find_account(endpoint: str | None, region: str | None) -> tuple[str, str, A
     """The address, region and credentials, from wherever the AWS tools look for them."""
     try:
         import boto3
+        from botocore import UNSIGNED
+        from botocore.config import Config
         from botocore.exceptions import BotoCoreError
     except ImportError:
         raise InputError("Amazon Comprehend needs boto3: pip install boto3") from None
@@ -128,9 +130,11 @@ def _find_account(endpoint: str | None, region: str | None) -> tuple[str, str, A
         session = boto3.Session(region_name=region or os.environ.get("AWS_REGION"))
         if not session.region_name:
             raise InputError("Give the AWS region as the option region or in AWS_REGION.")
-        if (credentials := session.get_credentials()) is None:
+        # Looking for credentials can be a request in itself, which an unsigned client never makes.
+        credentials, config = None, Config(signature_version=UNSIGNED)
+        if needs_keys() and (credentials := session.get_credentials()) is None:
             raise InputError("Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE.")
-        with closing(session.client("comprehend", endpoint_url=endpoint)) as client:
+        with closing(session.client("comprehend", endpoint_url=endpoint, config=config)) as client:
             return client.meta.endpoint_url, session.region_name, credentials
     except (BotoCoreError, ValueError) as error:
         raise InputError(f"Cannot set up Amazon Comprehend: {error}") from None

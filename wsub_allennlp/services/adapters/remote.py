@@ -3,7 +3,9 @@
 import json
 import os
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import httpx
@@ -16,6 +18,22 @@ from wsub_allennlp.services.base import Billed, Rows, Service
 from wsub_allennlp.services.errors import TryAgain
 
 TIMEOUT = 30.0
+
+_needs_keys = ContextVar("needs_keys", default=True)
+
+
+@contextmanager
+def without_keys() -> Iterator[None]:
+    """Adapters built inside look for no key. They can say what a text costs, but not answer it."""
+    token = _needs_keys.set(False)
+    try:
+        yield
+    finally:
+        _needs_keys.reset(token)
+
+
+def needs_keys() -> bool:
+    return _needs_keys.get()
 
 
 class RemoteService(Service):
@@ -89,6 +107,8 @@ class RemoteService(Service):
         self, variable: str | None, header: str, prefix: str = "", required: bool = True
     ) -> None:
         """Send the key in `variable`, else in the vendor's usual one, with every call."""
+        if not needs_keys():
+            return
         variables = (variable,) if variable else self.key_variables
         key = _from_environment(variables)
         if key is None:

@@ -32,6 +32,8 @@ class Job:
     ledger: str | None = None
     allowance: int | None = None
     cuda_device: int = -1
+    #: The model that replaces every default one. `train_archive` applies it.
+    encoder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Fitted:
     asked: bytes = b""
     curve: list[tuple[int, float]] = field(default_factory=list)
     tuned: bool = False
+    #: False if a larger `allowance` would have changed nothing.
+    wanted_more: bool = True
 
 
 class System(ABC):

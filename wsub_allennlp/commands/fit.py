@@ -1,0 +1,127 @@
+"""`wsub fit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wsub_allennlp.commands.console import console, say
+from wsub_allennlp.commands.options import (
+    CudaDevice,
+    Endpoint,
+    Label,
+    MaxQueries,
+    MaxUsd,
+    Price,
+    Service,
+    Text,
+)
+from wsub_allennlp.commands.report import print_report
+from wsub_allennlp.core.errors import InputError
+
+if TYPE_CHECKING:
+    from wsub_allennlp.workflow.settings import FitOptions
+
+
+def fit(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Your labelled texts.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="RUN", help="A new folder, or a run to resume."),
+    ] = None,
+    service: Service = None,
+    endpoint: Endpoint = None,
+    dev: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Development rows; else a quarter of the training rows."),
+    ] = None,
+    test: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Test rows; else a quarter of FILE.")
+    ] = None,
+    unlabelled: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Texts without labels, for tri-training.")
+    ] = None,
+    max_unlabelled: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Sample so many of them; else 5,000.")
+    ] = None,
+    text: Text = None,
+    label: Label = None,
+    label_map: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="THEIRS=OURS",
+            help="Map a label of the service; THEIRS= drops an entity type. Repeat it for more.",
+        ),
+    ] = None,
+    systems: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME,...",
+            help="Only some of service, recase, local, stacked, tri_training, substitution, rules.",
+        ),
+    ] = None,
+    max_queries: MaxQueries = None,
+    max_usd: MaxUsd = None,
+    price: Price = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the plan and its cost, and send nothing.")
+    ] = False,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the split and the training.")] = 0,
+    encoder: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="One Hugging Face model in place of the default ones."),
+    ] = None,
+    cuda_device: CudaDevice = -1,
+    more_labels: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+) -> None:
+    """Fit every system, choose one, and test it once. Run it again to resume."""
+    if more_labels and not label_map:
+        raise InputError(f"Unexpected {more_labels[0]}. `wsub fit` takes one labelled file.")
+    options: FitOptions = {
+        "service": service,
+        "endpoint": endpoint,
+        "dev": dev,
+        "test": test,
+        "unlabelled": unlabelled,
+        "max_unlabelled": max_unlabelled,
+        "text": text,
+        "label": label,
+        "label_map": _label_map([*(label_map or ()), *(more_labels or ())]),
+        "systems": None if systems is None else systems.replace(",", " ").lower().split(),
+        "max_queries": max_queries,
+        "max_usd": max_usd,
+        "price": price,
+        "encoder": encoder,
+        "seed": seed,
+    }
+    if dry_run:
+        from wsub_allennlp.commands.dry_run import print_plan
+        from wsub_allennlp.workflow.planning import plan
+
+        print_plan(plan(file, **options))
+    elif output is None:
+        raise InputError("Name a folder for the run with -o RUN.")
+    else:
+        fit_and_report(file, output, options, cuda_device)
+
+
+def fit_and_report(file: Path, output: Path, options: "FitOptions", cuda_device: int = -1) -> None:
+    from wsub_allennlp.commands.progress import Progress
+    from wsub_allennlp.evaluation.report import PAGE
+    from wsub_allennlp.workflow import fitting
+
+    report = fitting.fit(file, output, cuda_device=cuda_device, watcher=Progress(), **options)
+    console.print()
+    print_report(report)
+    say(f"The full report, which quotes your text: {output / PAGE}")
+
+
+def _label_map(pairs: list[str]) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    for pair in pairs:
+        theirs, equals, ours = map(str.strip, pair.partition("="))
+        if not theirs or not equals:
+            raise InputError(f"--label-map takes THEIRS=OURS, such as PERSON=name, not {pair!r}.")
+        if found.setdefault(theirs, ours or None) != (ours or None):
+            raise InputError(f"--label-map maps {theirs} twice. Keep one of them.")
+    return found

@@ -1,0 +1,251 @@
+"""`wsub fit`: split, fit every system, choose one, and only then score the test rows."""
+
+import gc
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from wsub_allennlp.core.cache import replacing
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.rules import Rules
+from wsub_allennlp.evaluation.report import DATA, Report
+from wsub_allennlp.evaluation.verdict import choose
+from wsub_allennlp.services import OVER_BUDGET, Client, ServiceError, connect
+from wsub_allennlp.workflow.concluding import conclude
+from wsub_allennlp.workflow.mapping import describe, find_map
+from wsub_allennlp.workflow.planning import Plan, Stage, plan
+from wsub_allennlp.workflow.run import MANIFEST, SERVICE_ARCHIVE, Manifest, Run
+from wsub_allennlp.workflow.settings import SETTINGS, FitOptions, Settings, claimed
+from wsub_allennlp.workflow.splitting import File
+from wsub_allennlp.workflow.steps import Decision, Step
+from wsub_allennlp.workflow.stored import StoredOutcome, read_split, write_split
+from wsub_allennlp.workflow.systems import system_class
+from wsub_allennlp.workflow.systems.base import Job, Skipped
+from wsub_allennlp.workflow.systems.rewriting import raw_texts
+from wsub_allennlp.workflow.watching import Watcher
+
+
+def fit(
+    file: File,
+    output: File,
+    *,
+    cuda_device: int = -1,
+    watcher: Watcher | None = None,
+    **options: Unpack[FitOptions],
+) -> Report:
+    """Fit a run in the folder `output`, or resume the one that is there, and give its report."""
+    watcher, folder = watcher or Watcher(), Path(output).expanduser().absolute()
+    planned = plan(file, **options)
+    if (connection := planned.settings.connection()) and not (folder / DATA).exists():
+        connect(connection, task=planned.split.task).close()  # A wrong option leaves no folder.
+    with claimed(folder) as earlier, ExitStack() as stack:
+        finished = earlier is not None and (folder / DATA).exists()
+        if earlier:
+            planned = replace(
+                planned, settings=_resumed(planned.settings, earlier, folder, finished)
+            )
+        if finished:
+            watcher.note(_finished_note(planned.settings, earlier))
+            return Report.load(folder)
+        run, client = _set_up(planned, folder), None
+        for note in planned.split.notes:
+            watcher.note(note)
+        if connection:
+            client = stack.enter_context(
+                connect(
+                    _connection(run, planned), task=run.task.name, ledger=planned.settings.ledger
+                )
+            )
+        stack.enter_context(_using_encoder(planned.settings.encoder))
+        if not Decision.path(run).exists():
+            _Fitting(run, planned, client, cuda_device, watcher).decide().save(Decision.path(run))
+        return conclude(run, planned, client, cuda_device, watcher)
+
+
+class _Fitting:
+    """Everything before the test. It never reads the test rows."""
+
+    def __init__(
+        self, run: Run, planned: Plan, client: Client | None, cuda_device: int, watcher: Watcher
+    ) -> None:
+        self._run, self._plan, self._client, self._watcher = run, planned, client, watcher
+        self._job = Job(
+            *(read_split(run, name) for name in ("train", "dev", "unlabelled")),  # type: ignore[arg-type]
+            seed=planned.settings.seed,
+            client=client,
+            ledger=planned.settings.ledger,
+            cuda_device=cuda_device,
+            encoder=planned.settings.encoder,
+        )
+
+    def decide(self) -> Decision:
+        steps: dict[str, Step] = {}
+        for number, stage in enumerate(self._plan.stages, 1):
+            step = Step.find(self._run, stage.name)
+            if step is None and (reason := stage.skipped or _lacks(stage.name, steps)):
+                step = Step(skipped=reason, out_of_budget=stage.cut)  # More budget may change it.
+            elif step is None:
+                title = f"Fitting {stage.name} ({number} of {len(self._plan.stages)})"
+                with self._watcher.step(title, self._client):
+                    step = self._fit(stage)
+                step.save(Step.path(self._run, stage.name))
+                gc.collect()  # Models hold cycles.
+            steps[stage.name] = step
+            self._count(step.asked)
+            if step.skipped:
+                self._watcher.note(f"Skipped {stage.name}: {step.skipped}.")
+        return self._choose(steps)
+
+    def _fit(self, stage: Stage) -> Step:
+        client, job = self._client, self._job
+        if client:
+            client.hold_back(self._plan.reserved)
+            job = replace(job, allowance=stage.allowance)
+            before = client.queries
+            if stage.name == "service":
+                self._map_labels(job, client)
+            job = replace(job, service=self._without_the_test())
+        try:
+            fitted = system_class(stage.name)(self._run, job.cuda_device).fit(job)
+        except Skipped as reason:
+            step = Step(skipped=str(reason).rstrip("."), out_of_budget=stage.cut)
+        else:
+            self._count(fitted.asked)
+            step = Step(
+                held_out=[one and StoredOutcome.of(one) for one in fitted.held_out],
+                tuned=fitted.tuned,
+                curve=fitted.curve,
+                out_of_budget=stage.cut and fitted.wanted_more,
+            )
+        if client:
+            step.asked, step.queries = client.export_queries(), client.queries - before
+            step.out_of_budget |= client.exhausted
+        return step
+
+    def _map_labels(self, job: Job, client: Client) -> None:
+        """Look at the service's own labels, even those that its adapter would drop."""
+        run, defaults = self._run, client.service.label_map
+        client.relabel({label: label for label in defaults}, ())
+        texts = raw_texts(job)
+        answers = dict(zip(texts, client.ask(texts), strict=True))
+        _check_answered([one.error for one in answers.values() if one != OVER_BUDGET])
+        examples = [example for example in job.train if example.text in answers]
+        said = [answers[example.text] for example in examples]
+        labels, given = run.manifest.labels, self._plan.settings.label_map
+        label_map = find_map(run.task, examples, said, labels, given, defaults)
+        client.relabel(label_map, labels)
+        assert run.manifest.service is not None
+        run.manifest.service["label_map"] = label_map
+        run.save()
+        if label_map:
+            self._watcher.note(f"The service's labels, mapped to yours: {describe(label_map)}.")
+
+    def _without_the_test(self) -> dict[str, Any]:
+        """The config for a trainer's own client, whose budget ends where the test's begins."""
+        config, reserved = _connection(self._run, self._plan), self._plan.test_cost
+        for name, amount in (("max_queries", reserved.queries), ("max_usd", reserved.usd)):
+            if name in config:
+                config[name] = max(config[name] - amount, 0)
+        return config
+
+    def _count(self, asked: bytes) -> None:
+        if self._client:
+            self._client.restore_queries(self._client.export_queries() + asked)
+
+    def _choose(self, steps: dict[str, Step]) -> Decision:
+        examples = [*self._job.train, *self._job.dev]
+        reference = self._plan.stages[0].name
+        if reason := steps[reference].skipped:
+            raise InputError(f"Nothing can be fitted, as {reference} cannot: {reason}.")
+        held_out = {
+            name: [
+                one and one.outcome(example.text)
+                for one, example in zip(step.held_out, examples, strict=True)
+            ]
+            for name, step in steps.items()
+            if not step.skipped
+        }
+        tuned = {name for name in held_out if steps[name].tuned}
+        free = {name for name in held_out if not system_class(name).asks_service}
+        return Decision(
+            choice=choose(self._run.task, examples, held_out, reference, tuned, free),
+            skipped={name: step.skipped for name, step in steps.items() if step.skipped},
+            queries=self._client.queries if self._client else 0,
+            out_of_budget=any(step.out_of_budget for step in steps.values()),
+        )
+
+
+def _resumed(settings: Settings, earlier: Settings, folder: Path, finished: bool) -> Settings:
+    if differences := settings.differences(earlier, finished):
+        raise InputError(
+            f"{folder} holds a different run, with other {', '.join(differences)}. Nothing was "
+            "changed. Repeat its data and options, or name a new folder: answers that you have "
+            "paid for come from the cache."
+        )
+    return settings.model_copy(update={"ledger": earlier.ledger})
+
+
+def _finished_note(settings: Settings, earlier: Settings | None) -> str:
+    note = "This run is finished, so nothing is sent or fitted."
+    if earlier and (settings.max_queries, settings.max_usd) != (
+        earlier.max_queries,
+        earlier.max_usd,
+    ):
+        note += " To use the larger budget, name a new folder: paid answers come from the cache."
+    return note
+
+
+def _set_up(planned: Plan, folder: Path) -> Run:
+    """The settings go first, as they mark the folder as ours, and the manifest last."""
+    settings, split = planned.settings, planned.split
+    settings.save(folder / SETTINGS)
+    is_new = not (folder / MANIFEST).exists()
+    manifest = Manifest(task=split.task, labels=split.labels, text_column=split.text_column)  # type: ignore[arg-type]
+    run = Run(folder, manifest) if is_new else Run.open(folder)
+    if is_new:
+        for name, rows in split.rows.items():
+            write_split(run, name, rows)
+    if service := settings.connection():
+        if is_new:
+            Rules([]).save(run.rules_path)
+        if is_new and settings.service_sha256:
+            with replacing(folder / SERVICE_ARCHIVE) as draft:
+                shutil.copyfile(service["path"], draft)
+        service = {
+            name: service[name] for name in service if name not in ("max_queries", "max_usd")
+        }
+        service |= {"path": SERVICE_ARCHIVE} if settings.service_sha256 else {}
+        label_map = (run.manifest.service or {}).get("label_map", settings.label_map)
+        run.manifest.service = service | {"label_map": label_map, "known_labels": split.labels}
+    run.save()
+    return run
+
+
+def _connection(run: Run, planned: Plan) -> dict[str, Any]:
+    return (planned.settings.connection() or {}) | (run.service or {})
+
+
+@contextmanager
+def _using_encoder(encoder: str | None) -> Iterator[None]:
+    """Every config that is trained meanwhile gets its models from this variable."""
+    before = os.environ.get("WSUB_ENCODER", "")
+    os.environ["WSUB_ENCODER"] = encoder or ""
+    try:
+        yield
+    finally:
+        os.environ["WSUB_ENCODER"] = before
+
+
+def _lacks(name: str, steps: dict[str, Step]) -> str | None:
+    missing = [one for one in system_class(name).builds_on if steps[one].skipped]
+    return f"it builds on {missing[0]}, which was skipped" if missing else None
+
+
+def _check_answered(errors: Sequence[str | None]) -> None:
+    """A few errors are the texts'. So many and no answer are the service's."""
+    if len(errors) > 3 and all(errors):
+        raise ServiceError(f"The service answered none of {len(errors):,} texts: {errors[0]}")

@@ -1,0 +1,99 @@
+"""What a fit was asked to do. A folder holds one fit, and takes no other."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+from pydantic import Field
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.services import ServiceConfig
+from wsub_allennlp.workflow.mapping import LabelMap
+from wsub_allennlp.workflow.splitting import File
+from wsub_allennlp.workflow.stored import Stored
+
+SETTINGS, _LOCK = "settings.json", ".lock"
+_BUDGETS = ("max_queries", "max_usd")
+
+
+class FitOptions(TypedDict, total=False):
+    """The options of `wsub fit`. `None` means the default."""
+
+    service: ServiceConfig | None
+    endpoint: str | None
+    dev: File | None
+    test: File | None
+    unlabelled: File | None
+    max_unlabelled: int | None
+    text: str | None
+    label: str | None
+    label_map: Mapping[str, str | None] | None
+    systems: Sequence[str] | None
+    max_queries: int | None
+    max_usd: float | None
+    price: float | None
+    encoder: str | None
+    seed: int | None
+
+
+class Settings(Stored):
+    """`data` has each split's fingerprint, and `ledger` names the budget wherever the run lies."""
+
+    version: Literal[1] = 1
+    data: dict[str, str]
+    seed: int
+    systems: list[str]
+    encoder: str | None = None
+    service: dict[str, Any] | None = None
+    service_sha256: str | None = None
+    endpoint: str | None = None
+    label_map: LabelMap
+    max_queries: int | None = None
+    max_usd: float | None = None
+    price: float | None = None
+    ledger: str = Field(default_factory=lambda: f"fit-{uuid4().hex}")
+
+    def connection(self) -> dict[str, Any] | None:
+        """The service's whole config, but for its labels."""
+        given = self.model_dump(include={"endpoint", "price", *_BUDGETS}, exclude_none=True)
+        return self.service and self.service | given
+
+    def differences(self, earlier: "Settings", finished: bool) -> list[str]:
+        """What makes this another fit. A budget may grow, and an unfinished run's address move."""
+        ours, theirs = self._identity(), earlier._identity()
+        found = [f"{name} data" for name in self.data if self.data[name] != earlier.data.get(name)]
+        for name in ours.keys() - {"data", "ledger"}:
+            new, old = ours[name], theirs[name]
+            grew = name in _BUDGETS and (new is None or (old is not None and new > old))
+            if new != old and not grew and (name != "endpoint" or finished):
+                was = f" (it was {old})" if isinstance(old, int | float | str) else ""
+                found.append(f"--{name.replace('_', '-')}{was}")
+        return sorted(found)
+
+    def _identity(self) -> dict[str, Any]:
+        """An archived service is its content, not its path."""
+        values = self.model_dump()
+        if digest := values.pop("service_sha256"):
+            values["service"] |= {"path": digest}
+        return values
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[Settings | None]:
+    """Keep other fits out of the folder, and give the settings of the run that it holds."""
+    if folder.exists() and not (folder / SETTINGS).is_file():
+        ours = (_LOCK, f".{SETTINGS}.")  # What a fit that was killed at once leaves.
+        if not folder.is_dir() or not all(one.name.startswith(ours) for one in folder.iterdir()):
+            raise InputError(f"{folder} exists and is not a run. Name a new or empty folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / _LOCK).acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another fit is running in {folder}. Wait for it to end.") from None
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another.") from None
+    with lock:
+        yield Settings.load(folder / SETTINGS) if (folder / SETTINGS).exists() else None

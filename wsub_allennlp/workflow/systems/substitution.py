@@ -1,0 +1,81 @@
+"""The search learner's policy, trained as `allennlp train` would."""
+
+import json
+from base64 import b64decode
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from wsub_allennlp.core.edits import Rewrite
+from wsub_allennlp.core.values import Edit, Example
+from wsub_allennlp.workflow.archives import evaluate_config, train_archive
+from wsub_allennlp.workflow.systems.base import Fitted, Job, Skipped
+from wsub_allennlp.workflow.systems.rewriting import Rewriting
+from wsub_allennlp.workflow.trust import open_archive
+
+MOST_SEARCHED = 1000
+QUERIES_PER_TEXT = 10
+
+
+class Substitution(Rewriting):
+    name = "substitution"
+    builds_on = ("service",)
+
+    def rewrite(self, texts: Sequence[str]) -> list[Rewrite]:
+        return self._policy.rewrite([Example.from_text(text) for text in texts])
+
+    def fit(self, job: Job) -> Fitted:
+        """The policy's local model has seen the development labels; its trainer's rewrites not."""
+        metrics = train_archive(self._config(job), self.folder)
+        left = json.loads((self.folder / "development.json").read_bytes())
+        rewrites = [
+            Rewrite(one.text, (Edit(*edit) for edit in left["edits"].get(one.text, ())))
+            for one in job.dev
+        ]
+        epochs = [json.loads(path.read_bytes()) for path in self.folder.glob("metrics_epoch_*")]
+        curve = sorted((one["validation_queries"], one["validation_f1"]) for one in epochs)
+        if not curve:
+            raise Skipped(metrics["stopped"])
+        return Fitted(
+            self._on_development(job, rewrites),
+            asked=b64decode(left["asked"]),
+            curve=[(len(job.dev), metrics["best_validation_service_f1"]), *curve],
+            tuned=True,
+            wanted_more="budget" in metrics["stopped"],
+        )
+
+    def _config(self, job: Job) -> dict[str, Any]:
+        assert job.service is not None and job.allowance is not None
+        # AllenNLP would read the label "None" as no label. The client respells it.
+        label_map = {k: "none" if v == "None" else v for k, v in job.service["label_map"].items()}
+        service = json.dumps(job.service | {"label_map": label_map}, ensure_ascii=False)
+        config = evaluate_config(
+            f"{{model: {{task: '{self.run.task.name}'}}}} + (import 'search.libsonnet')({service})"
+        )
+        # The trainer counts the raw development texts again, which have been paid for.
+        cap = job.allowance + len({example.text for example in job.dev})
+        config["trainer"] |= {
+            "ledger": job.ledger,
+            "queries_per_example": cap / (len(job.train) + len(job.dev)),
+            "max_searched": MOST_SEARCHED,
+            "patience": 1,
+            "cuda_device": job.cuda_device,
+        }
+        if job.encoder:
+            # The lexicon's own models would be downloaded too, and not every encoder fills masks.
+            ranker = {"type": "wsub_multilingual", "model_name": job.encoder}
+            config["model"]["proposers"][-1]["rankers"] = [ranker]
+        return config | {
+            "type": "wsub_substitution",
+            "dataset_reader": {"type": "wsub_jsonl"},
+            "train_data_path": str(self.run.data_path("train")),
+            "validation_data_path": str(self.run.data_path("dev")),
+            "datasets_for_vocab_creation": ["train", "validation"],
+            "data_loader": {"batch_size": 32},
+            "include_in_archive": ["files/*", "rules.json"],
+            **dict.fromkeys(("random_seed", "numpy_seed", "pytorch_seed"), job.seed),
+        }
+
+    @cached_property
+    def _policy(self) -> Any:
+        return open_archive(self.folder / "model.tar.gz", self.cuda_device).model.eval()
