@@ -8,15 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from allennlp.commands.train import TrainModel
-from allennlp.common import Params
-from allennlp.common.util import prepare_environment
-from allennlp.models.archival import CONFIG_NAME, archive_model
 from filelock import FileLock
 
-from wsub_allennlp.core.cache import cache_folder, file_sha256, replacing
+from wsub_allennlp.core.cache import cache_folder, file_sha256
 from wsub_allennlp.data.locations import resolve
 from wsub_allennlp.data.selection import parse_path
+from wsub_allennlp.models.training_runs import train
 
 logger = logging.getLogger(__name__)
 
@@ -32,19 +29,9 @@ def trained_archive(config: dict[str, Any]) -> Path:
             logger.info("Training the service. Later runs will find it in %s.", archive)
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            _train(Params(config).duplicate(), folder, archive)
+            train(config, folder, archive)
             shutil.rmtree(folder)
     return archive
-
-
-def _train(params: Params, folder: Path, archive: Path) -> None:
-    params.to_file(str(folder / CONFIG_NAME))
-    prepare_environment(params)
-    included = ["metrics.json", *params.pop("include_in_archive", [])]
-    run = TrainModel.from_params(params, serialization_dir=str(folder), local_rank=0)
-    run.finish(run.run())
-    with replacing(archive) as draft:
-        archive_model(folder, archive_path=draft, include_in_archive=included)
 
 
 def _content_key(config: dict[str, Any]) -> str:

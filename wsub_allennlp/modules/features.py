@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import List, Optional
 
 import lmdb
@@ -13,6 +15,29 @@ from wsub_allennlp.core.cache import cache_folder
 from wsub_allennlp.modules.transformer import FrozenTransformer
 
 Words = Sequence[str]
+
+_REMEMBERING = ContextVar("remembering", default=False)
+_SHARED: ContextVar[Optional[dict[tuple, torch.Tensor]]] = ContextVar("shared", default=None)
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    """Send all features through the cache, also those of models that a stock trainer calls."""
+    token = _REMEMBERING.set(True)
+    try:
+        yield
+    finally:
+        _REMEMBERING.reset(token)
+
+
+@contextmanager
+def sharing() -> Iterator[None]:
+    """Hold features in memory meanwhile, so that models on the same encoder run it once."""
+    token = _SHARED.set({})
+    try:
+        yield
+    finally:
+        _SHARED.reset(token)
 
 
 class WordFeatures(FromParams):
@@ -35,12 +60,20 @@ class WordFeatures(FromParams):
 
         With `remember`, vectors are read from and written to the memory-mapped feature cache.
         """
-        if not remember:
-            return self._encode(sentences)
+        if not (remember or _REMEMBERING.get()):
+            return self._shared(sentences)
         # The map size is address space, not disk. Closing the store frees the pages that were read.
         folder = str(cache_folder("features"))
         with lmdb.open(folder, 2**38, mode=0o600, metasync=False, readahead=False) as store:
             return self._through(store, sentences)
+
+    def _shared(self, sentences: Sequence[Words]) -> list[torch.Tensor]:
+        if (held := _SHARED.get()) is None:
+            return self._encode(sentences)
+        keys = [(self.transformer.model_name, *self.layers, tuple(words)) for words in sentences]
+        missing = [key for key in dict.fromkeys(keys) if key not in held]
+        held.update(zip(missing, self._encode([key[-1] for key in missing]), strict=True))
+        return [held[key] for key in keys]
 
     def _through(self, store: lmdb.Environment, sentences: Sequence[Words]) -> list[torch.Tensor]:
         keys = [self._key(words) for words in sentences]

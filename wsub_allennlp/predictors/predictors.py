@@ -15,6 +15,7 @@ from wsub_allennlp.core.tasks import Classification, Tagging, Task
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.data.fields import example_of
 from wsub_allennlp.data.readers import ExampleReader
+from wsub_allennlp.models.ensemble import Ensemble
 from wsub_allennlp.models.policy import Policy
 from wsub_allennlp.models.tagger import Tagger
 from wsub_allennlp.predictors.archive_service import model_answers
@@ -106,14 +107,18 @@ class RewritingPredictor(RowPredictor):
 
 @Predictor.register("wsub_model")
 class ModelPredictor(RowPredictor):
-    """Runs a tagger or classifier by itself."""
+    """Runs a tagger, classifier or ensemble by itself."""
 
     def __init__(self, model: Model, dataset_reader: DatasetReader) -> None:
         task = Tagging() if isinstance(model, Tagger) else Classification()
-        super().__init__(model, dataset_reader, task)
+        super().__init__(model, dataset_reader, model.task if isinstance(model, Ensemble) else task)
 
     def _predict(self, examples: Sequence[Example]) -> list[Outcome]:
         raw = [Example.from_text(example.text) for example in examples]
+        if isinstance(self._dataset_reader, ExampleReader):
+            raw = list(map(self._dataset_reader.prepared, raw))
+        if isinstance(self._model, Ensemble):
+            return list(map(Outcome, self._model.answers(raw)))
         tagging = isinstance(self._task, Tagging)
         return [
             Outcome(one) for one in model_answers(self._model, self._dataset_reader, raw, tagging)

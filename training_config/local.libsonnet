@@ -1,0 +1,37 @@
+// Local models for a few hundred labels. `wsub fit` trains these as `local` and `tri_training`.
+local roberta = { model_name: 'FacebookAI/roberta-base', layers: [8, 10, 12] };
+local uncased = { model_name: 'google-bert/bert-base-uncased', layers: [8, 10, 12] };
+local sentences = { model_name: 'sentence-transformers/all-MiniLM-L6-v2' };
+
+local pooled(encoders) = { type: 'wsub_pooled', encoders: encoders };
+local tagger(encoders) = { type: 'wsub_word_tagger', encoders: encoders };
+// The first member answers. The others differ from it in kind, and only teach.
+local members = {
+  classification: [pooled([roberta, sentences]), pooled([roberta]), { type: 'wsub_ngrams' }],
+  tagging: [tagger([roberta, uncased]), tagger([roberta]), tagger([uncased])],
+};
+local ensemble(task) = {
+  datasets_for_vocab_creation: ['train', 'validation'],
+  data_loader: { batch_size: 32 },
+  model: { type: 'wsub_ensemble', task: task, vote: 'mean' },
+};
+
+{
+  supervised(task):: ensemble(task) + {
+    model+: { members: members[task][:1] },
+    trainer: { type: 'wsub_cross_validation' },
+  },
+
+  // Add trainer.unlabelled, and trainer.voter to have a service vote.
+  tri_training(task):: ensemble(task) + {
+    type: 'wsub_tri_training',
+    model+: { members: members[task], weights: [1, 0, 0] },
+    trainer: {
+      type: 'wsub_tri_training',
+      teaching: { balance: true },
+      bootstrap: false,
+      num_rounds: 2,
+      finally_learn_development: true,
+    },
+  },
+}

@@ -1,0 +1,127 @@
+"""The model that tri-training archives: members that vote, each with its own threshold."""
+
+from collections.abc import Sequence
+from typing import Any, Dict, List, Optional, cast
+
+import numpy as np
+import torch
+from allennlp.common import Lazy
+from allennlp.data import Vocabulary
+from allennlp.models import Model
+from more_itertools import chunked
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.schemes import Scheme
+from wsub_allennlp.core.tags import tags_from_spans
+from wsub_allennlp.core.tasks import task_named
+from wsub_allennlp.core.values import Answer, Example
+from wsub_allennlp.data.fields import TASK_LABELS
+from wsub_allennlp.models.members.base import Member, Probabilities
+from wsub_allennlp.modules.features import sharing
+
+TEXTS_AT_ONCE = 256
+_VOTES = ("majority", "mean")
+
+
+@Model.register("wsub_ensemble")
+class Ensemble(Model):
+    """`shifts` are added to log-probabilities: a row for each voter, then one for their vote.
+
+    # Parameters
+
+    vote : `majority`, whose ties go to the mean; or the `mean` of the voters' probabilities.
+    weights : One for each voter. A voter of weight 0 only teaches the others.
+    """
+
+    default_predictor = "wsub_model"
+    shifts: torch.Tensor
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        members: List[Lazy[Member]],
+        task: str = "classification",
+        vote: str = "majority",
+        weights: Optional[List[float]] = None,
+    ) -> None:
+        super().__init__(vocab)
+        self.task = task_named(task)
+        self.scheme = Scheme(self.task, vocab.get_token_to_index_vocabulary(TASK_LABELS))
+        if len(self.scheme.columns) < 2:
+            raise InputError(f"The training data has too few labels for {task}.")
+        if vote not in _VOTES:
+            raise InputError(f"model.vote is {vote!r}. Choose from {', '.join(_VOTES)}.")
+        built = [member.construct(scheme=self.scheme, vocab=vocab) for member in members]
+        self.members = cast(Sequence[Member], torch.nn.ModuleList(built))
+        self.voters = sum(member.voices for member in built)
+        self._weights = np.array(weights or [1.0] * self.voters, float)
+        if len(self._weights) != self.voters or not self._weights.any() or min(self._weights) < 0:
+            raise InputError(f"model.weights needs {self.voters} numbers, none below 0 or all 0.")
+        self._majority = vote == "majority"
+        self.register_buffer("shifts", torch.zeros(self.voters + 1, len(self.scheme.columns)))
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether the vote is a probability, which a threshold can be fitted to."""
+        return not self._majority
+
+    def voices(self, index: int) -> slice:
+        """The voters of one member."""
+        first = sum(member.voices for member in self.members[:index])
+        return slice(first, first + self.members[index].voices)
+
+    def votes(self, examples: Sequence[Example], deciding: bool = False) -> list[np.ndarray]:
+        """(voters, units, columns) for each example, which must have tokens.
+
+        With `deciding`, members that have no say in the answer are not run, and vote evenly.
+        """
+        votes = []
+        for chunk in chunked(examples, TEXTS_AT_ONCE):
+            with sharing():
+                voters = [
+                    voice
+                    for index, member in enumerate(self.members)
+                    for voice in (
+                        member.vote(chunk)
+                        if not deciding or self._weights[self.voices(index)].any()
+                        else [self._even(chunk)] * member.voices
+                    )
+                ]
+            votes += [np.stack(one) for one in zip(*voters, strict=True)]
+        shifts = self.shifts[:-1, None].cpu().numpy()
+        return [shifted(one, shifts) for one in votes]
+
+    def combine(self, votes: np.ndarray) -> np.ndarray:
+        """(units, columns) from one text's votes."""
+        if self._majority:
+            votes = (votes == votes.max(2, keepdims=True)) + 1e-3 * votes
+        return shifted(np.tensordot(self._weights, votes, 1), self.shifts[-1].cpu().numpy())
+
+    def probabilities(self, examples: Sequence[Example]) -> Probabilities:
+        """A text without tokens has no units."""
+        votes = iter(self.votes([one for one in examples if one.tokens], deciding=True))
+        nothing = np.zeros((0, len(self.scheme.columns)))
+        return [self.combine(next(votes)) if one.tokens else nothing for one in examples]
+
+    def answers(self, examples: Sequence[Example]) -> list[Answer]:
+        return list(map(self.scheme.answer, examples, self.probabilities(examples)))
+
+    def forward(self, example: List[Example], **fields: Any) -> Dict[str, Any]:
+        probabilities = self.probabilities(example)
+        answers = list(map(self.scheme.answer, example, probabilities))
+        if self.scheme.tagging:
+            spans = (answer.entities or () for answer in answers)
+            return {"tags": list(map(tags_from_spans, (one.tokens for one in example), spans))}
+        return {
+            "label": [answer.label for answer in answers],
+            "probs": [one.ravel().tolist() for one in probabilities],
+        }
+
+    def _even(self, examples: Sequence[Example]) -> Probabilities:
+        sizes = (len(example.tokens) if self.scheme.tagging else 1 for example in examples)
+        return [np.ones((size, len(self.scheme.columns))) for size in sizes]
+
+
+def shifted(probabilities: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    scaled = (probabilities.astype(float) + 1e-12) * np.exp(shifts)
+    return scaled / scaled.sum(-1, keepdims=True)

@@ -1,0 +1,1 @@
+"""The voters of an ensemble."""

@@ -1,0 +1,109 @@
+"""Members that are a logistic regression: on pooled vectors or on n-grams."""
+
+from collections.abc import Sequence
+from typing import Any, List
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
+
+from wsub_allennlp.core.schemes import Scheme
+from wsub_allennlp.core.values import Example
+from wsub_allennlp.models.members.base import Lesson, Member, Probabilities
+from wsub_allennlp.modules.features import WordFeatures
+from wsub_allennlp.modules.pooling import MeanVectors
+from wsub_allennlp.modules.transformer import printable
+
+_ABSENT = -20.0  # The logit of a class that a lesson lacks.
+
+
+class LinearMember(Member):
+    """`strength` is scikit-learn's `C`: the lower it is, the smaller the weights."""
+
+    weights: torch.Tensor
+    bias: torch.Tensor
+
+    def __init__(self, scheme: Scheme, dim: int, strength: float) -> None:
+        super().__init__(scheme)
+        self.require_classes()
+        self._strength = strength
+        self.register_buffer("weights", torch.zeros(dim, len(scheme.columns)))
+        self.register_buffer("bias", torch.zeros(len(scheme.columns)))
+
+    def inputs(self, examples: Sequence[Example], fitting: bool) -> Any:
+        """A dense or sparse (texts, dim) matrix."""
+        raise NotImplementedError
+
+    def fit(self, lessons: Sequence[Lesson], development: Sequence[Example], warm: bool) -> None:
+        examples = lessons[0].examples
+        targets = self.targets(examples)
+        present = np.unique(targets)
+        self.weights.zero_()
+        self.bias.fill_(_ABSENT)[present] = 0
+        if len(present) == 1:
+            return
+        inputs = self.inputs(examples, fitting=True)
+        used = np.flatnonzero(abs(inputs).sum(0))
+        if not len(used):
+            return
+        # Macro F1 counts every class alike, so the loss does too.
+        fitted = LogisticRegression(C=self._strength, class_weight="balanced", max_iter=500)
+        fitted.fit(inputs[:, used], targets)
+        columns = present[-len(fitted.coef_) :]  # Two classes share one row of weights.
+        self.weights[used[:, None], columns] = torch.tensor(fitted.coef_.T).to(self.weights)
+        self.bias[columns] = torch.tensor(fitted.intercept_).to(self.bias)
+
+    def vote(self, examples: Sequence[Example]) -> list[Probabilities]:
+        weights, bias = self.weights.cpu().numpy(), self.bias.cpu().numpy()
+        logits = self.inputs(examples, fitting=False) @ weights + bias
+        return [list(softmax(logits, 1)[:, None])]
+
+
+@Member.register("wsub_pooled")
+class PooledMember(LinearMember):
+    """Reads the mean of a text's word vectors, from each of `encoders`."""
+
+    def __init__(
+        self, scheme: Scheme, encoders: List[WordFeatures], strength: float = 0.01
+    ) -> None:
+        vectors = MeanVectors(encoders)
+        super().__init__(scheme, vectors.dim, strength)
+        self.vectors = vectors
+
+    def inputs(self, examples: Sequence[Example], fitting: bool) -> np.ndarray:
+        return self.vectors(examples, fitting).cpu().double().numpy()
+
+
+@Member.register("wsub_ngrams")
+class NgramMember(LinearMember):
+    """TF-IDF over hashed word n-grams.
+
+    A text's start counts as a word, so that it learns patterns such as an opening verb.
+    """
+
+    rarity: torch.Tensor
+    _DIM = 2**18
+
+    def __init__(self, scheme: Scheme, longest: int = 2, strength: float = 10.0) -> None:
+        super().__init__(scheme, self._DIM, strength)
+        self._hasher = HashingVectorizer(
+            n_features=self._DIM,
+            ngram_range=(1, longest),
+            token_pattern=r"\S+",
+            alternate_sign=False,
+            binary=True,
+            norm=None,
+        )
+        self.register_buffer("rarity", torch.zeros(self._DIM))
+
+    def inputs(self, examples: Sequence[Example], fitting: bool) -> Any:
+        counts = self._hasher.transform(printable(" ".join(["^", *e.words])) for e in examples)
+        if fitting:
+            seen = np.asarray(counts.sum(0)).ravel()
+            rarity = (seen > 1) * (1 + np.log(len(examples) / np.maximum(seen, 1)))
+            self.rarity.copy_(torch.from_numpy(rarity))
+        counts.data *= self.rarity.cpu().numpy()[counts.indices]
+        return normalize(counts)

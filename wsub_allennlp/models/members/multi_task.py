@@ -1,0 +1,59 @@
+"""Ruder and Plank's (2018) multi-task tri-training: three voters that share one hidden layer."""
+
+from collections.abc import Sequence
+from typing import List
+
+import torch
+from torch.nn.functional import cross_entropy
+
+from wsub_allennlp.core.schemes import Scheme
+from wsub_allennlp.core.values import Example
+from wsub_allennlp.models.members.base import Lesson, Member, Probabilities
+from wsub_allennlp.modules.features import WordFeatures
+from wsub_allennlp.modules.heads import Head, minimise
+from wsub_allennlp.modules.pooling import MeanVectors
+
+
+@Member.register("wsub_multi_task")
+class MultiTaskMember(Member):
+    """`orthogonality` weighs the penalty that makes the first two voices use different features."""
+
+    voices = 3
+
+    def __init__(
+        self,
+        scheme: Scheme,
+        encoders: List[WordFeatures],
+        hidden_dim: int = 50,
+        orthogonality: float = 0.01,
+    ) -> None:
+        super().__init__(scheme)
+        self.require_classes()
+        self._orthogonality = orthogonality
+        self.vectors = MeanVectors(encoders)
+        self.head = Head(self.vectors.dim, hidden_dim, self.voices * len(scheme.columns), 0.4)
+
+    def fit(self, lessons: Sequence[Lesson], development: Sequence[Example], warm: bool) -> None:
+        examples = [example for lesson in lessons for example in lesson.examples]
+        inputs = self.vectors(examples, fitting=True)
+        targets = torch.from_numpy(self.targets(examples)).to(self.device)
+        sizes = torch.tensor([len(lesson.examples) for lesson in lessons])
+        voice = torch.arange(self.voices).repeat_interleave(sizes)
+
+        def loss(rows: torch.Tensor) -> torch.Tensor:
+            logits = self._logits(inputs[rows])[torch.arange(len(rows)), voice[rows]]
+            first, second, _ = self.head.output.weight.chunk(self.voices)
+            overlap = (first @ second.T).square().sum()
+            return cross_entropy(logits, targets[rows]) + self._orthogonality * overlap
+
+        self.head.restart(inputs)
+        minimise(self.head, loss, torch.arange(len(inputs)), 4, 64, 1e-3, weight_decay=5)
+
+    @torch.no_grad()
+    def vote(self, examples: Sequence[Example]) -> list[Probabilities]:
+        self.head.eval()
+        votes = self._logits(self.vectors(examples, fitting=False)).softmax(2).cpu().numpy()
+        return [list(votes[:, voice, None]) for voice in range(self.voices)]
+
+    def _logits(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.head(inputs).unflatten(1, (self.voices, -1))

@@ -1,0 +1,56 @@
+"""What the user knows about the target text, as a member that teaches the others."""
+
+from collections.abc import Sequence
+from typing import Dict, List
+
+import numpy as np
+import regex
+from scipy.special import softmax
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.schemes import Scheme
+from wsub_allennlp.core.values import Example
+from wsub_allennlp.models.members.base import Lesson, Member, Probabilities
+
+
+@Member.register("wsub_patterns")
+class PatternMember(Member):
+    """The user's regular expressions, by label, searched for in any letter case.
+
+    A text that matches none is taken for `otherwise`. `confidence` is the probability that one
+    match gives its label; each further match adds as much evidence again.
+    """
+
+    def __init__(
+        self,
+        scheme: Scheme,
+        patterns: Dict[str, List[str]],
+        otherwise: str,
+        confidence: float = 0.8,
+    ) -> None:
+        super().__init__(scheme)
+        self.require_classes()
+        if unknown := {*patterns, otherwise} - {*scheme.labels}:
+            raise InputError(f"patterns: the data has no label {min(unknown)!r}: {scheme.labels}.")
+        try:
+            self._patterns = [
+                [regex.compile(one, regex.IGNORECASE) for one in patterns.get(label, ())]
+                for label in scheme.labels
+            ]
+        except regex.error as error:
+            raise InputError(f"patterns: {error.pattern!r} is not valid: {error}.") from None
+        self._otherwise = scheme.labels.index(otherwise)
+        self._evidence = np.log(confidence / (1 - confidence) * (len(scheme.labels) - 1))
+
+    def fit(self, lessons: Sequence[Lesson], development: Sequence[Example], warm: bool) -> None:
+        """The patterns are given."""
+
+    def vote(self, examples: Sequence[Example]) -> list[Probabilities]:
+        matches = np.array(
+            [
+                [sum(bool(one.search(example.text)) for one in some) for some in self._patterns]
+                for example in examples
+            ]
+        )
+        matches[matches.sum(1) == 0, self._otherwise] = 1
+        return [list(softmax(self._evidence * matches, 1)[:, None])]

@@ -1,0 +1,34 @@
+"""A tri-training run as `allennlp train` drives it: train, then score the test data once."""
+
+from pathlib import Path
+from typing import Any, Dict
+
+from allennlp.commands.train import TrainModel
+from allennlp.common.util import dump_metrics
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.data.locations import is_sample_data
+from wsub_allennlp.training.splits import labelled_examples
+from wsub_allennlp.training.tri_training import TriTrainer
+
+
+@TrainModel.register("wsub_tri_training", constructor="from_partial_objects")
+class TriTrainingRun(TrainModel):
+    """The stock run scores a model by its loss's metrics; an ensemble has no loss."""
+
+    trainer: TriTrainer
+
+    def run(self) -> Dict[str, Any]:
+        if not isinstance(self.trainer, TriTrainer):
+            raise InputError('A "wsub_tri_training" run needs a wsub_tri_training trainer.')
+        if self.evaluate_on_test and self.evaluation_data_loader is not None:
+            task, loader = self.trainer.model.task, self.evaluation_data_loader
+            self.trainer.test_examples = labelled_examples(loader, task, "test_data_path")
+        return self.trainer.train()
+
+    def finish(self, metrics: Dict[str, Any]) -> None:
+        if self.trainer.test_examples:
+            metrics |= self.trainer.test()
+        loader: Any = self.trainer.data_loader
+        metrics["sample_data"] = is_sample_data(loader.data_path)
+        dump_metrics(str(Path(self.serialization_dir) / "metrics.json"), metrics, log=True)

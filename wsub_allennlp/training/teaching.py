@@ -1,0 +1,155 @@
+"""Who teaches whom in a round of tri-training, and with which pseudo-labels."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Optional
+
+import numpy as np
+from allennlp.common import Registrable
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.schemes import Scheme
+from wsub_allennlp.core.values import Example
+from wsub_allennlp.models.members.base import Lesson
+
+
+@dataclass(frozen=True)
+class Pseudo:
+    example: Example
+    confidence: float
+
+
+def agreed(scheme: Scheme, example: Example, votes: np.ndarray) -> Optional[Pseudo]:
+    """The example as (teachers, units, columns) votes label it, if they agree on every unit."""
+    merged = np.stack([scheme.merged(vote) for vote in votes])
+    choices = merged.argmax(2)
+    if (choices != choices[0]).any():
+        return None
+    answer = scheme.answer(example, votes.mean(0))
+    labelled = replace(example, label=answer.label, entities=answer.entities)
+    return Pseudo(labelled, float(merged.mean(0).max(1).min()))
+
+
+def kind(example: Example) -> Hashable:
+    """What is balanced: the class, or whether a text has entities."""
+    return example.label or bool(example.entities)
+
+
+def shares(examples: Sequence[Example]) -> dict[Hashable, float]:
+    return {name: count / len(examples) for name, count in Counter(map(kind, examples)).items()}
+
+
+def balanced(pseudo: Sequence[Pseudo], wanted: Mapping[Hashable, float]) -> list[Pseudo]:
+    """As many as can be had in the `wanted` shares, the surest of each kind first."""
+    groups = defaultdict(list)
+    for one in sorted(pseudo, key=lambda one: -one.confidence):
+        groups[kind(one.example)].append(one)
+    supplies = [len(groups[name]) / share for name, share in wanted.items() if groups[name]]
+    # With many classes, one that is hardly ever agreed on must not starve the others.
+    total = sorted(supplies)[(len(supplies) - 1) // 2] if supplies else 0
+    return [one for name, share in wanted.items() for one in groups[name][: round(total * share)]]
+
+
+@dataclass(frozen=True)
+class Round:
+    """`votes` is (voters, units, columns) for each unlabelled text; the service's comes last."""
+
+    scheme: Scheme
+    labelled: Sequence[Example]
+    unlabelled: Sequence[Example]
+    votes: Sequence[np.ndarray]
+    learners: int
+    shares: Mapping[Hashable, float]
+
+
+class Teaching(Registrable):
+    """Algorithm 1, lines 10 to 18: a voter learns the texts on which all the others agree.
+
+    # Parameters
+
+    confidence : The least mean probability that the teachers must give each unit's label.
+    balance : Drops the least sure texts of a class that has more than its share of the target.
+    """
+
+    default_implementation = "wsub_classic"
+    least_teachers = 2
+
+    def __init__(self, confidence: float = 0.0, balance: bool = False) -> None:
+        self._confidence = confidence
+        self._balance = balance
+
+    def teachers(self, voter: int, voters: int) -> list[int]:
+        return [other for other in range(voters) if other != voter]
+
+    def wants(self, own: np.ndarray, taught: np.ndarray) -> bool:
+        """Whether a voter whose choice for each unit is `own` takes the text."""
+        return True
+
+    def lesson(self, voter: int, round_: Round, pseudo: list[Example]) -> Lesson:
+        return Lesson(round_.labelled, pseudo)
+
+    def check(self, voters: int) -> None:
+        if voters <= self.least_teachers and self.least_teachers > 1:
+            raise InputError(
+                f"Tri-training needs three voters, but has {voters}. Add a member or a service, "
+                "or set trainer.teaching to wsub_self_training."
+            )
+
+    def lessons(self, round_: Round) -> list[Lesson]:
+        return [
+            self.lesson(voter, round_, [one.example for one in self._pseudo(voter, round_)])
+            for voter in range(round_.learners)
+        ]
+
+    def _pseudo(self, voter: int, round_: Round) -> list[Pseudo]:
+        scheme, found = round_.scheme, []
+        for example, votes in zip(round_.unlabelled, round_.votes, strict=True):
+            # A service has no vote on a text that it did not answer.
+            teachers = [t for t in self.teachers(voter, len(votes)) if votes[t].any(1).all()]
+            if len(teachers) < self.least_teachers:
+                continue
+            one = agreed(scheme, example, votes[teachers])
+            if one and one.confidence >= self._confidence:
+                own, taught = (scheme.merged(votes[n]).argmax(1) for n in (voter, teachers[0]))
+                if self.wants(own, taught):
+                    found.append(one)
+        return balanced(found, round_.shares) if self._balance else found
+
+
+Teaching.register("wsub_classic")(Teaching)
+
+
+@Teaching.register("wsub_disagreement")
+class Disagreement(Teaching):
+    """Only the texts that the learner itself would label otherwise."""
+
+    def wants(self, own: np.ndarray, taught: np.ndarray) -> bool:
+        return bool((own != taught).any())
+
+
+@Teaching.register("wsub_multi_task")
+class MultiTask(Teaching):
+    """The last learner sees target text alone, once there is some of every class."""
+
+    def lesson(self, voter: int, round_: Round, pseudo: list[Example]) -> Lesson:
+        alone = voter == round_.learners - 1 and shares(pseudo).keys() >= round_.shares.keys()
+        return Lesson(() if alone else round_.labelled, pseudo)
+
+
+@Teaching.register("wsub_asymmetric")
+class Asymmetric(MultiTask):
+    """As `wsub_multi_task`, but the first two voters teach all three."""
+
+    def teachers(self, voter: int, voters: int) -> list[int]:
+        return [0, 1]
+
+
+@Teaching.register("wsub_self_training")
+class SelfTraining(Teaching):
+    """The baseline: each voter learns its own answers."""
+
+    least_teachers = 1
+
+    def teachers(self, voter: int, voters: int) -> list[int]:
+        return [voter]
