@@ -1,7 +1,11 @@
 """What a run or an archive by someone else may make this machine do."""
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.services import Client, connect
+from wsub_allennlp.workflow.run import MANIFEST, Run
 
 if TYPE_CHECKING:
     from allennlp.models.archival import Archive
@@ -12,3 +16,13 @@ def open_archive(path: str | os.PathLike[str], cuda_device: int = -1) -> "Archiv
     from wsub_allennlp.predictors import opening
 
     return opening.open_archive(path, cuda_device)
+
+
+def connect_stored(run: Run, ledger: str | None = None, **given: Any) -> Client:
+    """A client for the run's service. Only the options that are `given` speak for the user."""
+    if run.service is None:
+        raise InputError(f"{run.folder} was fitted without a service, so there is none to ask.")
+    # A SPEC could name an archive outside the run.
+    if "type" not in run.service:
+        raise InputError(f'{run.folder / MANIFEST} is damaged: its service has no "type".')
+    return connect(run.service, task=run.manifest.task, ledger=ledger, trusted=False, **given)

@@ -1,0 +1,122 @@
+import asyncio
+import re
+import socket
+import subprocess
+import sys
+import threading
+
+import pytest
+from fastapi.testclient import TestClient
+
+from tests.workflow.shipped import SERVICE
+from tests.workflow.shipping_fixtures import _run, _sent, wsub  # noqa: F401
+from wsub_allennlp.core.outcomes import Outcome
+from wsub_allennlp.core.values import Answer, Span
+from wsub_allennlp.services import ServiceError, connect
+from wsub_allennlp.workflow import serving
+from wsub_allennlp.workflow.batching import Batcher
+
+TOKEN = "a-dummy-token-for-tests"
+ONE = {"texts": ["to Nimbu Marg"]}
+
+
+@pytest.fixture(autouse=True)
+def _no_token(monkeypatch):
+    monkeypatch.delenv("WSUB_SERVE_TOKEN", raising=False)
+
+
+def caller(run, peer="127.0.0.1", **options):
+    """Calls the app in this process: nothing is bound or contacted."""
+    app = serving.create_app(run, service=SERVICE, **options)
+    return TestClient(app, "http://localhost:8000", client=(peer, 1))
+
+
+def test_a_url_service_can_call_the_command(run, monkeypatch):
+    monkeypatch.setenv("WSUB_SERVE_TOKEN", TOKEN)
+    code = "import sys; sys.modules['torch'] = None; from wsub_allennlp.commands import *; main()"
+    command = [sys.executable, "-c", code, "serve", run, "--port", "0", "--service", SERVICE]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
+            config = {"spec": url, "api_key_env": "WSUB_SERVE_TOKEN", "max_queries": 2}
+            with connect(config, task="tagging") as client:
+                found, failed = client.ask(["to Nimbu Marg", "pakket kwijt"])
+        finally:
+            server.terminate()
+    assert found.entities == (Span(3, 13, "LOC"),) and failed.error == "no such language"
+
+
+def test_a_bad_text_fails_only_its_own_row(run):
+    long = b"a" * (serving.MAX_TEXT + 1)
+    body = b'{"texts": [7, "\\ud800", "%s", "to Nimbu Marg"]}' % long
+    with caller(run) as http:
+        reply = http.post("/", content=body, headers={"Content-Type": "application/json"})
+    *bad, good = reply.json()["results"]
+    assert [list(result) for result in bad] == [["error"]] * 3
+    assert good == {"entities": [{"start": 3, "end": 13, "label": "LOC"}]}
+
+
+def test_what_a_web_page_could_send_and_oversize_requests_cost_nothing(run, sent):
+    refused = [
+        (403, {"json": ONE, "headers": {"Host": "localhost.example:8000"}}),
+        (415, {"json": ONE, "headers": {"Content-Type": "text/plain; application/json"}}),
+        (400, {"json": {"texts": "to Nimbu Marg"}}),
+        (400, {"json": ["to Nimbu Marg"]}),
+        (413, {"json": {"texts": ["a"] * (serving.MAX_ROWS + 1)}}),
+        (413, {"json": {"texts": ["a" * 5000] * 1000}}),
+    ]
+    with caller(run) as http:
+        assert [http.post("/", **one).status_code for _, one in refused] == [s for s, _ in refused]
+    with caller(run, peer="192.0.2.1") as http:
+        assert http.post("/", json=ONE).status_code == 403
+    assert not sent()
+
+
+def test_a_token_is_demanded_once_it_is_set(run, monkeypatch):
+    monkeypatch.setenv("WSUB_SERVE_TOKEN", TOKEN)
+    with caller(run, peer="192.0.2.1") as http:
+        given = [{}, {"Authorization": f"Bearer {TOKEN}x"}, {"Authorization": f"Bearer {TOKEN}"}]
+        assert [http.post("/", json=ONE, headers=h).status_code for h in given] == [401, 401, 200]
+        assert http.get("/health").status_code == 401
+
+
+@pytest.mark.parametrize(("host", "token"), [("0.0.0.0", ""), ("", ""), ("::", "short")])
+def test_another_address_is_refused_before_it_is_bound(run, monkeypatch, host, token):
+    monkeypatch.setenv("WSUB_SERVE_TOKEN", token)
+    monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("it would bind"))
+    result = wsub("serve", run, "--host", host, "--service", SERVICE)
+    assert result.exit_code == 2 and "WSUB_SERVE_TOKEN" in result.output
+
+
+def test_the_budget_outlasts_a_restart(run, sent):
+    for name in "AB":
+        with caller(run, max_queries=3) as http:
+            reply = http.post("/", json={"texts": [f"{name}1 Marg", f"{name}2 Marg"]})
+            health = http.get("/health").json()
+    assert "budget" in reply.json()["results"][1]["error"]
+    assert len(sent()) == health["paid_queries"] == 3
+
+
+def test_requests_that_arrive_during_a_batch_form_the_next():
+    batches, started, finish = [], threading.Event(), threading.Event()
+
+    def predict(texts):
+        batches.append(texts)
+        started.set()
+        finish.wait(30)
+        if "down" in texts:
+            raise ServiceError("down")
+        return [Outcome(Answer(label=str(10 // int(text)))) for text in texts]
+
+    async def call():
+        batcher = Batcher(predict)
+        first = asyncio.create_task(batcher.outcomes(["down"]))
+        await asyncio.to_thread(started.wait, 30)
+        others = [asyncio.create_task(batcher.outcomes(t)) for t in (["1", "0"], [], ["5"])]
+        await asyncio.sleep(0)
+        finish.set()
+        return await asyncio.gather(first, *others, return_exceptions=True)
+
+    down, *replies = asyncio.run(call())
+    assert isinstance(down, ServiceError) and batches[:2] == [["down"], ["1", "0", "5"]]
+    assert [[one.answer.label for one in reply] for reply in replies] == [["10", None], [], ["2"]]

@@ -1,0 +1,88 @@
+"""`wsub predict`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wsub_allennlp.commands import options
+from wsub_allennlp.commands.console import errors, say
+
+if TYPE_CHECKING:
+    from wsub_allennlp.workflow.predicting import Prediction
+
+Shipped = Annotated[
+    Path,
+    typer.Argument(metavar="RUN", help="A folder of `wsub fit`, a model.tar.gz or a rules.json."),
+]
+Task = Annotated[
+    str | None,
+    typer.Option("--task", metavar="TASK", help="For a rules.json: tagging or classification."),
+]
+
+
+def predict(
+    run: Shipped,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The rows to label.")],
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="OUT", help="A .jsonl, .csv, .tsv or .xlsx file."),
+    ],
+    system: options.System = None,
+    text: options.Text = None,
+    service: options.Service = None,
+    endpoint: options.Endpoint = None,
+    max_queries: options.MaxQueries = None,
+    max_usd: options.MaxUsd = None,
+    price: options.Price = None,
+    task: Task = None,
+    cuda_device: options.CudaDevice = -1,
+) -> None:
+    """Label every row of a file. Run again, it resumes and pays for nothing twice."""
+    from rich.progress import Progress
+
+    from wsub_allennlp.workflow import predicting
+
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        labelling = bar.add_task("Labelling", total=None)
+        result = predicting.predict(
+            run,
+            file,
+            output,
+            system=system,
+            text=text,
+            service=service,
+            endpoint=endpoint,
+            max_queries=max_queries,
+            max_usd=max_usd,
+            price=price,
+            task=task,
+            cuda_device=cuda_device,
+            on_progress=lambda done, total: bar.update(labelling, completed=done, total=total),
+        )
+    answered = f"{result.rows - result.unanswered:,} of {result.rows:,} rows"
+    say(f"Wrote {output}: {result.system or run.name} answered {answered}.")
+    if result.paid_queries:
+        cost = f" (${result.spent_usd:,.2f})" if result.spent_usd else ""
+        say(f"Queries sent for this output so far: {result.paid_queries:,}{cost}.")
+    if result.unanswered:
+        say("\n".join(_gaps(result)), errors)
+        raise typer.Exit(1)
+
+
+def _gaps(result: "Prediction") -> list[str]:
+    lines = [f"Rows without an answer: {result.unanswered:,}. Each has its reason under `error`."]
+    if result.over_budget:
+        lines.append(
+            f"Over the budget: {result.over_budget:,}. To finish only those, run this again with a "
+            f"larger --max-queries (about {result.paid_queries + result.over_budget:,}) or "
+            "--max-usd. The budget counts all that was ever sent for this output."
+        )
+    if result.failed:
+        lines.append(
+            f"Failed: {result.failed:,}, first at {result.first_failure}. Run this again to retry "
+            "only those."
+        )
+    if result.empty:
+        lines.append(f"No text: {result.empty:,}. Fill in or delete those rows.")
+    return lines

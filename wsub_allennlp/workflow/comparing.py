@@ -1,0 +1,69 @@
+"""Ask for the same labelled rows in several ways within one budget, and compare the answers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from wsub_allennlp.core.outcomes import Outcome
+from wsub_allennlp.core.tasks import Task
+from wsub_allennlp.core.values import Example
+from wsub_allennlp.evaluation.scoreboard import Scoreboard
+from wsub_allennlp.services import OVER_BUDGET, Client
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A system against the raw service, in points, on the `rows` that the service answered."""
+
+    rows: int
+    service_score: float = 0.0
+    score: float = 0.0
+    gain: float = 0.0
+    interval: tuple[float, float] = (-100.0, 100.0)
+    fixed: int = 0
+    broken: int = 0
+
+
+def compare(
+    task: Task, examples: Sequence[Example], raw: Sequence[Outcome], outcomes: Sequence[Outcome]
+) -> Comparison:
+    if all(one.answer.error for one in raw):
+        return Comparison(0)
+    board = Scoreboard(task, examples, {"service": raw, "system": outcomes}, "service")
+    paired = board.compare("service", "system")
+    before, after = board.right("service"), board.right("system")
+    return Comparison(
+        len(board.examples),
+        board.score("service"),
+        board.score("system"),
+        paired.gain,
+        paired.interval,
+        int((after & ~before).sum()),
+        int((before & ~after).sum()),
+    )
+
+
+def ask_together(
+    examples: Sequence[Example],
+    askers: Mapping[str, Callable[..., list[Outcome]]],
+    client: Client,
+) -> tuple[Sequence[Example], dict[str, list[Outcome]]]:
+    """The rows that the budget covered for every asker, and their outcomes.
+
+    It stops at the first row that it cannot pay for. Going on with those that happen to be cached
+    would favour the rows that nothing edits.
+    """
+    outcomes: dict[str, list[Outcome]] = {name: [] for name in askers}
+    done = 0
+    while done < len(examples):
+        # Half of what surely fits, so that little is paid for a row that cannot be completed.
+        left = client.remaining
+        size = len(examples) if left is None else max(left // (2 * len(askers)), 1)
+        texts = [example.text for example in examples[done : done + size]]
+        asked = [ask(texts) for ask in askers.values()]
+        for row in zip(*asked, strict=True):
+            if any(one.answer == OVER_BUDGET for one in row):
+                return examples[:done], outcomes
+            for name, one in zip(askers, row, strict=True):
+                outcomes[name].append(one)
+            done += 1
+    return examples[:done], outcomes
