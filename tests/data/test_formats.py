@@ -134,7 +134,7 @@ def entities(*spans, **extra):
         ('{"text": "a", "label": NaN}', '"label" is missing'),
         ('{"text": "a", "label": ["x"]}', "several values"),
         ('{"text": "a", "label": "x", "entities": []}', "has both"),
-        ('{"text": "a", "entities": [[0, 1, "X"]]}', "is not an entity"),
+        ('{"text": "a", "entities": [[0, "X"]]}', "is not an entity"),
         (entities((1, 4)), "outside the text"),
         (entities((0, 2), (1, 3)), "overlap"),
         (entities((0, 2), text="bc"), "where the text has 'ab'"),

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from wsub_allennlp.core.errors import InputError
-from wsub_allennlp.data.jsonl import json_objects
+from wsub_allennlp.data.jsonl import open_json
 from wsub_allennlp.data.reviews import clean, label_from_stars
 from wsub_allennlp.data.rows import Row
 from wsub_allennlp.data.text import line_error
@@ -12,7 +12,7 @@ from wsub_allennlp.data.text import line_error
 def read_amazon(path: Path) -> list[Row]:
     """Every review. One with three stars has no label, and one without `reviewText` is empty."""
     rows = []
-    for number, record in json_objects(path):
+    for number, record, *_ in open_json(path).entries():
         if "overall" not in record:
             problem = 'no "overall" rating. For rows with "text", use the reader wsub_jsonl.'
             raise line_error(path, number, problem)

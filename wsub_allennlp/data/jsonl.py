@@ -1,46 +1,62 @@
-"""JSON Lines: an object a line, with `text` and perhaps `label` or `entities`."""
+"""JSON Lines: an object a line, with `text` and perhaps `label` or `entities`. Also JSON arrays."""
 
 import json
-from collections.abc import Iterator
-from itertools import pairwise
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from wsub_allennlp.core.cache import replacing
 from wsub_allennlp.core.errors import InputError
-from wsub_allennlp.core.values import Span
+from wsub_allennlp.core.values import Example
+from wsub_allennlp.data.entities import spans_from_offsets, whole
+from wsub_allennlp.data.exports import flat_row
+from wsub_allennlp.data.limits import MAX_ROW, ROW_TOO_LONG
+from wsub_allennlp.data.names import name_key
 from wsub_allennlp.data.rows import Row
-from wsub_allennlp.data.text import line_error, numbered_lines
+from wsub_allennlp.data.tables import Entry, Table
+from wsub_allennlp.data.text import BLOCK, line_error, open_text
 
 _OURS = ("text", "label", "entities")
+_FIX = "Write one whole JSON object on each line, or one array of them."
+_ARRAY = re.compile(r"\s*\[(?=\s*[\[\]{])")  # Not spaCy's `["text", {...}]`, which is a row.
+_GAP = re.compile(r"[\s,\ufeff]*")
+_LINE_END = re.compile(r"\r*\n|\r")
 
 
-def json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each line's number and object. Blank lines are skipped."""
-    fix = "Write one whole JSON object on each line, with no array around them."
-    for number, line in numbered_lines(path):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-        except json.JSONDecodeError as error:
-            problem = f"not JSON ({error.msg}, column {error.colno}). {fix}"
-            raise line_error(path, number, problem) from None
-        if not isinstance(record, dict):
-            raise line_error(path, number, f"not a JSON object. {fix}")
-        yield number, record
+def open_json(path: Path) -> Table:
+    """Lines of objects; an array of them; or one object that wraps such an array."""
+    with open_text(path) as stream:
+        array = _ARRAY.match(stream.read(BLOCK))
+    start = array.end() if array else 0
+    wrapped = None if array else _wrapped([value for _, value in islice(_values(path, 0), 2)])
+    unit = "item" if array or wrapped else "line"
+
+    def entries() -> Iterator[Entry]:
+        for item, (line, value) in enumerate(wrapped or _values(path, start), 1):
+            number = line if unit == "line" else item
+            if (row := flat_row(value)) is None:
+                raise line_error(path, number, f"not a JSON object. {_FIX}", unit)
+            yield Entry(number, row)
+
+    return Table(path, entries, unit=unit)
 
 
 def read_jsonl(path: Path, uniform: bool = True) -> list[Row]:
     """The file's rows. If `uniform`, all have a label, all have entities, or none has either."""
-    rows = {}
-    for number, record in json_objects(path):
+    table = open_json(path)
+    rows = []
+    for entry in table.entries():
         try:
-            rows[number] = row_from_json(record)
+            rows.append((entry.line, row_from_json(entry.fields)))
         except InputError as error:
-            raise line_error(path, number, str(error)) from None
+            raise table.error(entry.line, str(error)) from None
     if uniform:
-        _check_uniform(path, {number: row for number, row in rows.items() if row.text.strip()})
-    return list(rows.values())
+        _check_uniform(table, [(line, row) for line, row in rows if row.text.strip()])
+    return [row for _, row in rows]
 
 
 def row_from_json(record: dict[str, Any]) -> Row:
@@ -52,67 +68,99 @@ def row_from_json(record: dict[str, Any]) -> Row:
     if not isinstance(text, str):
         raise InputError(f'"text" is {json.dumps(text)[:40]}. Make it a string.')
     fields = {name: value for name, value in record.items() if name not in _OURS}
-    return Row(
-        text, _label(_whole(record.get("label"))), _entities(record.get("entities"), text), fields
-    )
+    entities = record.get("entities")
+    spans = None if entities is None else spans_from_offsets(entities, text)
+    return Row(text, class_label(record.get("label")), spans, fields)
 
 
-def _whole(value: Any) -> Any:
-    """Data frames write 8 as 8.0."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _label(value: Any) -> str | None:
-    if isinstance(value, list | dict):
-        raise InputError('"label" holds several values. Give one class, or use "entities".')
+def class_label(value: Any) -> str | None:
+    if isinstance(value, list | tuple | dict):
+        raise InputError('the label holds several values. Give one class, or use "entities".')
     if isinstance(value, str):
         return value.strip() or None
-    return None if value is None or value != value else json.dumps(value)  # NaN is no label.
+    return None if value is None or value != value else json.dumps(whole(value))  # NaN is none.
 
 
-def _entities(value: Any, text: str) -> tuple[Span, ...] | None:
-    if value is None:
+def write_jsonl(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    """Characters that some programs take for a line end, and lone surrogates, are escaped."""
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
+    ):
+        for row in rows:
+            line = json.dumps(row, ensure_ascii=False)
+            for end in () if line.isascii() else "\x85\u2028\u2029":
+                line = line.replace(end, f"\\u{ord(end):04x}")
+            stream.write(f"{line}\n")
+
+
+def write_examples(path: str | os.PathLike[str], examples: Iterable[Example | Row]) -> None:
+    """Texts with their label or entities, as `read_jsonl` reads them."""
+
+    def row(example: Example | Row) -> dict[str, Any]:
+        entities = None if example.entities is None else list(map(asdict, example.entities))
+        values = zip(_OURS, (example.text, example.label, entities), strict=True)
+        return {name: value for name, value in values if value is not None}
+
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    write_jsonl(Path(path), map(row, examples))
+
+
+def _values(path: Path, start: int) -> Iterator[tuple[int, Any]]:
+    """Each value and its line, a block at a time. A `start` other than 0 is inside an array."""
+    decode = json.JSONDecoder().raw_decode
+    with open_text(path) as stream:
+        buffer, at, counted, line = stream.read(BLOCK), start, 0, 1
+        in_array, ended = bool(start), False
+        while True:
+            at = _GAP.match(buffer, at).end()  # type: ignore[union-attr]
+            if in_array and buffer.startswith("]", at):
+                in_array, at = False, at + 1
+                continue
+            if ended and at == len(buffer) and not in_array:
+                return
+            try:
+                value, end = decode(buffer, at)
+            except (ValueError, RecursionError) as error:
+                if ended or len(buffer) - at > MAX_ROW:
+                    line += len(_LINE_END.findall(buffer, counted, at))
+                    raise _not_json(path, line, buffer, at, error) from None
+                more = stream.read(max(BLOCK, len(buffer) - counted))
+                buffer, at, counted, ended = buffer[counted:] + more, at - counted, 0, not more
+                continue
+            line += len(_LINE_END.findall(buffer, counted, at))
+            if end - at > MAX_ROW:
+                raise line_error(path, line, ROW_TOO_LONG)
+            yield line, value
+            counted, at = at, end
+
+
+def _not_json(path: Path, line: int, buffer: str, at: int, error: Exception) -> InputError:
+    if not isinstance(error, json.JSONDecodeError):
+        return line_error(path, line, f"too deeply nested, or too long a number. {_FIX}")
+    cut_short = error.msg.startswith("Unterminated") or error.pos > len(buffer) - 10
+    if cut_short and len(buffer) - at > MAX_ROW:
+        return line_error(path, line, ROW_TOO_LONG)
+    return line_error(path, line, f"not JSON ({error.msg}, column {error.colno}). {_FIX}")
+
+
+def _wrapped(values: list[Any]) -> list[tuple[int, Any]] | None:
+    """The rows of a file that is one object like `{"rows": [...]}`, and not itself a row."""
+    record = flat_row(values[0]) if len(values) == 1 else None
+    if record is None or any(name_key(name) == "text" for name in record):
         return None
-    if not isinstance(value, list):
-        raise InputError('"entities" is not a list. Write [] for a text that has none.')
-    spans = sorted(_span(entity, text) for entity in value)
-    for first, second in pairwise(spans):
-        if second.start < first.end:
-            raise InputError(
-                f"the entities at {first.start}:{first.end} and {second.start}:{second.end} "
-                "overlap. Keep one of them."
-            )
-    return tuple(spans)
+    lists = [one for one in record.values() if isinstance(one, list) and any(map(flat_row, one))]
+    if len(lists) != 1 or any({"start", "result"} & set(flat_row(one) or ()) for one in lists[0]):
+        return None
+    return [(1, value) for value in lists[0]]
 
 
-def _span(entity: Any, text: str) -> Span:
-    if isinstance(entity, dict):
-        entity = {name: _whole(value) for name, value in entity.items()}
-    match entity:
-        case {"start": int(start), "end": int(end), "label": str(label)} if label.strip():
-            offsets = "Offsets count code points from 0, and the end is exclusive."
-            if not 0 <= start < end <= len(text):
-                raise InputError(
-                    f"the entity at {start}:{end} is empty or lies outside the text's "
-                    f"{len(text)} characters. {offsets}"
-                )
-            if entity.get("text", text[start:end]) != text[start:end]:
-                raise InputError(
-                    f"the entity {entity['text']!r} is placed at {start}:{end}, where the text "
-                    f"has {text[start:end]!r}. {offsets}"
-                )
-            return Span(start, end, label.strip())
-    raise InputError(
-        f'{json.dumps(entity)} is not an entity. Write {{"start": 8, "end": 12, "label": "LOC"}}.'
-    )
-
-
-def _check_uniform(path: Path, rows: dict[int, Row]) -> None:
-    for number, row in rows.items():
+def _check_uniform(table: Table, rows: list[tuple[int, Row]]) -> None:
+    for number, row in rows:
         if row.label is not None and row.entities is not None:
-            raise line_error(path, number, 'has both "label" and "entities". Rename one of them.')
+            raise table.error(number, 'has both "label" and "entities". Rename one of them.')
     for name in ("label", "entities"):
-        missing = [number for number, row in rows.items() if getattr(row, name) is None]
+        missing = [number for number, row in rows if getattr(row, name) is None]
         if 0 < len(missing) < len(rows):
             problem = f'"{name}" is missing, though other rows have it. Add it, or remove the row.'
-            raise line_error(path, missing[0], problem)
+            raise table.error(missing[0], problem)

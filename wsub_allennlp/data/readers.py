@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Dict, Optional, Self, Union
@@ -16,8 +17,10 @@ from wsub_allennlp.core.tokens import tokenize
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.data.amazon import amazon_test_split, read_amazon
 from wsub_allennlp.data.blitzer import read_blitzer
+from wsub_allennlp.data.columns import Unlabelled
 from wsub_allennlp.data.conll import read_conll, with_words
 from wsub_allennlp.data.fields import ExampleField
+from wsub_allennlp.data.files import match_labels, open_records, read_labelled
 from wsub_allennlp.data.imdb import imdb_test_split, read_imdb
 from wsub_allennlp.data.jsonl import read_jsonl
 from wsub_allennlp.data.labels import LabelMap
@@ -131,6 +134,51 @@ class JsonLinesReader(ExampleReader):
 
     def _rows(self, path: Path) -> list[Row]:
         return read_jsonl(path, uniform=not self._as_given)
+
+
+@DatasetReader.register("wsub_file")
+class FileReader(ExampleReader):
+    """Any file that `wsub` reads. Later files' labels are spelled as in the first one read.
+
+    # Parameters
+
+    text_column : The column of texts, if it is not called `text`.
+    label_column : The column of classes or entities, if it is not called `label` or `entities`.
+    """
+
+    def __init__(
+        self,
+        text_column: Optional[str] = None,
+        label_column: Optional[str] = None,
+        token_indexers: Optional[Dict[str, TokenIndexer]] = None,
+        label_field: bool = False,
+        seed: int = DEFAULT_SEED,
+        max_instances: Optional[int] = None,
+    ) -> None:
+        super().__init__(token_indexers, label_field, seed, max_instances)
+        self._text_column = text_column
+        self._label_column = label_column
+        self._labels: list[str] = []
+        self._selecting = False
+
+    def _select(self, parts: list[Part]) -> list[Row]:
+        self._selecting = any(part.selector for part in parts)
+        return super()._select(parts)
+
+    def _rows(self, path: Path) -> list[Row]:
+        if self._selecting or not self._as_given:
+            with suppress(Unlabelled):
+                return self._labelled_rows(path)
+        records = open_records(path, self._text_column)
+        return [Row(record.text or "", fields=record.fields) for record in records]
+
+    def _labelled_rows(self, path: Path) -> list[Row]:
+        labelled = read_labelled(path, self._text_column, self._label_column)
+        for line, reason in labelled.skipped:
+            logger.warning("%s, %s %d is skipped: %s", path, labelled.unit, line, reason)
+        labelled = match_labels(self._labels, labelled)
+        self._labels += labelled.labels
+        return labelled.rows
 
 
 @DatasetReader.register("wsub_conll")

@@ -1,59 +1,98 @@
 """From bytes to lines, for every format; and the plain-text format."""
 
 import gzip
-import logging
+import io
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import IO, Any, TextIO
 
-from bs4.dammit import UnicodeDammit
+from bs4.dammit import EncodingDetector
 
 from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.data.limits import MAX_ROW, ROW_TOO_LONG
 from wsub_allennlp.data.rows import Row
 
-logger = logging.getLogger(__name__)
-
+BLOCK = 1 << 16
 _UNMARKED = ("utf-8", "windows-1252")
 
 
-def decode(data: bytes, source: object, encodings: Sequence[str] = _UNMARKED) -> str:
+def decode(data: bytes, source: object) -> str:
     """Read UTF-8, Windows-1252, or whatever a byte-order mark announces."""
-    decoded = UnicodeDammit(data, user_encodings=encodings)
-    text = decoded.unicode_markup
-    expected = (None, *encodings, decoded.detector.sniffed_encoding)
-    if text is None or "\0" in text or decoded.original_encoding not in expected:
-        raise InputError(
-            f"{source}: not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. "
-            "Save it as UTF-8 text."
-        )
-    if decoded.original_encoding == "windows-1252":
-        logger.info("%s is not UTF-8; reading it as Windows-1252.", source)
-    return text
+    return data.decode(_encoding(partial(io.BytesIO, data), source, _UNMARKED)).lstrip("\ufeff")
+
+
+@contextmanager
+def open_text(path: Path, encodings: Sequence[str] = _UNMARKED) -> Iterator[TextIO]:
+    """A file's text, unzipped if it is named `.gz`, with its line ends as they are."""
+    check_is_file(path)
+    opener = partial(gzip.open if path.suffix.lower() == ".gz" else open, path, "rb")
+    try:
+        encoding = _encoding(opener, path, encodings)
+        with io.TextIOWrapper(opener(), encoding, newline="") as stream:
+            if stream.read(1) != "\ufeff":
+                stream.seek(0)
+            yield stream
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read ({error}). Check or replace it.") from error
+
+
+def check_is_file(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name one of its files.")
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if not path.is_file():
+        raise InputError(f"{path} can be read only once. Save its content to a file first.")
 
 
 def read_text(path: Path, encodings: Sequence[str] = _UNMARKED) -> str:
-    """A file's text, unzipped if it is named `.gz`, with every line ending as `\\n`."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name one of its files.")
-    try:
-        data = path.read_bytes()
-        if path.suffix == ".gz":
-            data = gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: cannot be read ({error}). Check or replace it.") from error
-    return re.sub(r"\r+\n|\r", "\n", decode(data, path, encodings))
+    """A file's whole text, with every line ending as `\\n`."""
+    with open_text(path, encodings) as stream:
+        return re.sub(r"\r+\n|\r", "\n", stream.read())
 
 
-def numbered_lines(path: Path) -> list[tuple[int, str]]:
-    """Lines, counted from 1. Unlike `str.splitlines`, U+0085 and U+2028 end none."""
-    text = read_text(path)
-    return list(enumerate(text.removesuffix("\n").split("\n"), 1)) if text else []
+def raw_lines(path: Path) -> Iterator[str]:
+    """Lines with their ends. Unlike `str.splitlines`, U+0085 and U+2028 end none."""
+    with open_text(path) as stream:
+        last = ""
+        for number, line in enumerate(iter(partial(stream.readline, MAX_ROW + 1), ""), 1):
+            if len(line) > MAX_ROW:
+                raise line_error(path, number, ROW_TOO_LONG)
+            if line == "\r\n" and last.endswith("\r"):  # A line end that was translated twice.
+                line = last + line
+            elif last:
+                yield last
+            last = line
+        if last:
+            yield last
 
 
-def line_error(path: Path, number: int, problem: str) -> InputError:
-    return InputError(f"{path}, line {number}: {problem}")
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Lines without their ends, counted from 1."""
+    return enumerate((line.rstrip("\r\n") for line in raw_lines(path)), 1)
+
+
+def line_error(path: Path, number: int, problem: str, unit: str = "line") -> InputError:
+    return InputError(f"{path}, {unit} {number}: {problem}")
 
 
 def read_plain_text(path: Path) -> list[Row]:
     return [Row(line) for _, line in numbered_lines(path)]
+
+
+def _encoding(opener: Callable[[], IO[Any] | Any], source: object, names: Sequence[str]) -> str:
+    """The marked encoding, else the first that fits all of a file too large to hold."""
+    with opener() as stream:
+        _, marked = EncodingDetector.strip_byte_order_mark(stream.read(4))
+    for name in [marked] if marked else names:
+        with suppress(UnicodeError), io.TextIOWrapper(opener(), name, newline="") as text:
+            if not any("\0" in block for block in iter(partial(text.read, BLOCK), "")):
+                return name
+    raise InputError(
+        f"{source}: not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. "
+        "Save it as UTF-8 text."
+    )

@@ -1,0 +1,110 @@
+"""Which columns hold the text and the label. Another name is taken only if nothing rivals it."""
+
+import logging
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.data.names import EXPORT_NAMES, LABEL_NAMES, TEXT_NAMES, name_key
+from wsub_allennlp.data.tables import SAMPLE, Table
+
+logger = logging.getLogger(__name__)
+
+
+class Unlabelled(InputError):
+    """No column of the file could hold labels."""
+
+
+class Columns:
+    def __init__(self, table: Table) -> None:
+        self._path = table.path
+        self._sample = [entry.fields for entry in islice(table.entries(), SAMPLE)]
+        # Rows of JSON may spell one field in several ways.
+        keys = {name_key(name): name for row in self._sample[::-1] for name in list(row)[::-1]}
+        self._names = dict(table.header or {name: name for name in list(keys.values())[::-1]})
+        self._fixed = table.fixed
+        self._has_header = bool(table.header)
+
+    def text(self, given: str | None, label: str | None = None) -> str:
+        if not self._names:
+            return given or "text"
+        if found := self._named(given, ["text"], "--text"):
+            return found
+        labels = {name_key(label)} if label else LABEL_NAMES
+        others = [name for name in self._names if name_key(name) not in labels]
+        likely = [name for name in others if name_key(name) in TEXT_NAMES]
+        if len(others) == 1 and len(self._names) > 1:
+            return self._guess(others[0], "text")
+        prose = [name for name in others if self._is_prose(name)]
+        if len(likely) == 1 and likely in (prose, others):
+            return self._guess(likely[0], "text")
+        raise self._unknown('no column is named "text"', "--text")
+
+    def label(self, given: str | None, text: str) -> str:
+        if list(self._names) == [text]:
+            raise Unlabelled(
+                f"{self._path} has texts but no labels. Give a table with the columns text and "
+                "either label or entities, or a CoNLL file with tags."
+            )
+        if found := self._named(given, ["label", "entities"], "--label"):
+            return found
+        others = [name for name in self._names if name != text and self._values(name)]
+        exported = [name for name in others if name_key(name) in EXPORT_NAMES]
+        if len(exported) == 1:
+            return exported[0]
+        likely = [name for name in others if name_key(name) in LABEL_NAMES]
+        rivals = [name for name in others if name not in likely and self._repeats(name)]
+        if len(likely) == 1 and not rivals:
+            return self._guess(likely[0], "label")
+        error = self._unknown('no column is named "label" or "entities"', "--label")
+        raise error if likely or rivals else Unlabelled(error)
+
+    def _named(self, given: str | None, usual: list[str], option: str) -> str | None:
+        if self._fixed:
+            given = None
+        if given in self._names:
+            return given
+        keys = [name_key(given)] if given else usual
+        found = [name for name, own in self._names.items() if name_key(own) in keys]
+        if given and not found:
+            raise self._unknown(f"no column is named {given!r}", option)
+        found = [name for name in found if self._values(name)] or found
+        if len(found) > 1:
+            raise self._unknown(f"either {found[0]!r} or {found[1]!r} could be meant", option)
+        return found[0] if found else None
+
+    def _values(self, name: str) -> list[str]:
+        values = (field(row, name) for row in self._sample)
+        return [str(one) for one in values if one not in (None, [], {}) and str(one).strip()]
+
+    def _is_prose(self, name: str) -> bool:
+        strings = [row[name] for row in self._sample if isinstance(row.get(name), str)]
+        words = sum(any(map(str.isalpha, word)) for one in strings for word in one.split())
+        return words > 2 * len(self._values(name))
+
+    def _repeats(self, name: str) -> bool:
+        values = self._values(name)
+        return 1 < len(set(values)) < len(values)
+
+    def _guess(self, name: str, role: str) -> str:
+        logger.warning("%s: taking the column %r for the %s.", self._path, name, role)
+        return name
+
+    def _unknown(self, problem: str, option: str) -> InputError:
+        header = ", or add a header row if these are values" if self._has_header else ""
+        return InputError(
+            f"{self._path}: {problem}. The columns are {_listed(self._names)}. "
+            f"Name the right one with {option}{header}."
+        )
+
+
+def field(fields: dict[str, Any], name: str) -> Any:
+    """A row's value, however this row spells the column's name."""
+    if name in fields:
+        return fields[name]
+    return next((value for own, value in fields.items() if name_key(own) == name_key(name)), None)
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(repr(name[:40]) for name in islice(names, 50))

@@ -1,0 +1,129 @@
+"""What all formats look like once opened, and how a grid of cells gets its column names."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count, dropwhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.tokens import Offsets
+from wsub_allennlp.data.names import LABEL_NAMES, TEXT_NAMES, name_key
+from wsub_allennlp.data.text import line_error
+
+SAMPLE = 200  # rows from which a file's layout is worked out
+_PREDICTED = {"sent", "edits", "error"}
+
+Cells = tuple[int, list[str]]  # A row's number, and its cells
+
+
+class Uncomputed(str):
+    """A cell that shows a formula or an error in place of a value."""
+
+
+class Entry(NamedTuple):
+    """One row. It is `ragged` if it has more cells than the header."""
+
+    line: int
+    fields: dict[str, Any]
+    tokens: tuple[Offsets, ...] | None = None
+    ragged: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """`entries` streams the file anew at each call.
+
+    `header` maps distinct column names to the file's own, if it has a header. `unit` is what an
+    entry's `line` counts. Columns are `fixed` if the format names them, whatever the user asks for.
+    """
+
+    path: Path
+    entries: Callable[[], Iterator[Entry]]
+    header: Mapping[str, str] | None = None
+    unit: str = "line"
+    fixed: bool = False
+
+    def error(self, line: int, problem: str) -> InputError:
+        return line_error(self.path, line, problem, self.unit)
+
+
+def is_prediction(columns: Iterable[str]) -> bool:
+    return _PREDICTED.issubset(columns)
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def naming(cells: Sequence[str], text: str | None) -> int:
+    """How surely these cells are a header: 0 if they name neither a text nor a label."""
+    keys = set(map(name_key, cells))
+    has_text = bool(keys & TEXT_NAMES) + 2 * (name_key(text or "text") in keys)
+    return has_text + bool(keys & LABEL_NAMES)
+
+
+def find_header(sample: Sequence[Cells], text: str | None) -> Cells:
+    """The first row that is as wide as the table or names its text; above it is a title."""
+    rows = [row for row in sample if filled(row[1])]
+    if not rows:
+        return 0, []
+    usual = Counter(filled(cells) for _, cells in rows).most_common(1)[0][0]
+    wide = next(row for row in rows if filled(row[1]) >= min(usual, 2))
+    named = max(rows[:30], key=lambda row: (naming(row[1], text), -row[0]))
+    # One familiar word in one cell may be a value or a title, so it proves nothing.
+    return named if naming(named[1], text) > 1 else wide
+
+
+def grid_table(
+    path: Path, rows: Callable[[], Iterator[Cells]], header: Cells, unit: str = "line"
+) -> Table:
+    """The rows below the header, under distinct names, with no cell lost."""
+    start, given = header[0], [cell.strip() for cell in header[1]]
+    width = len(given)
+    while given and not given[-1]:
+        given.pop()
+    names: list[str] = []
+    taken = set(given)
+
+    def name_column(index: int) -> None:
+        own = given[index] if index < len(given) else ""
+        name = own
+        if not own or own in seen:
+            stem = own or "column"
+            numbered = (f"{stem}_{number}" for number in count(index + 1))
+            name = next(name for name in numbered if name not in taken)
+        names.append(name)
+        taken.add(name)
+        seen.add(own)
+
+    seen: set[str] = set()
+    for index in range(len(given)):
+        name_column(index)
+    columns = dict(zip(names, given, strict=True))
+
+    def entries() -> Iterator[Entry]:
+        blank = dict.fromkeys(columns, "")
+        for line, cells in dropwhile(lambda row: row[0] <= start, rows()):
+            while len(cells) > len(given) and not cells[-1].strip():
+                cells.pop()
+            for index in range(len(names), len(cells)):
+                name_column(index)
+            fields = blank | dict(zip(names, cells, strict=False))
+            yield Entry(line, fields, ragged=len(cells) > width)
+
+    return Table(path, entries, columns, unit)
+
+
+def without_trailing_blanks(rows: Iterable[Cells]) -> Iterator[Cells]:
+    """Leave out the rows without cells that end a file."""
+    blank_from = None
+    for line, cells in rows:
+        if not cells:
+            blank_from = blank_from or line
+            continue
+        if blank_from:
+            yield from ((number, []) for number in range(blank_from, line))
+            blank_from = None
+        yield line, cells
