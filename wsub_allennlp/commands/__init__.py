@@ -54,10 +54,7 @@ app = typer.Typer(
     cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 for _name in _COMMANDS:
-    try:
-        app.command()(resolve_name(f"{__name__}.{_name}"))
-    except (ImportError, AttributeError):  # TEMPORARY
-        continue
+    app.command()(resolve_name(f"{__name__}.{_name}"))
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,6 +1,5 @@
 """Score the test rows, once, and write the report."""
 
-import gc
 from collections.abc import Sequence
 
 from wsub_allennlp.core.outcomes import Outcome
@@ -20,7 +19,7 @@ from wsub_allennlp.workflow.stored import (
     read_split,
     test_outcomes,
 )
-from wsub_allennlp.workflow.systems import system_class
+from wsub_allennlp.workflow.systems import free_models, system_class
 from wsub_allennlp.workflow.watching import Watcher
 
 _UNSENT = Outcome(OVER_BUDGET)
@@ -52,7 +51,7 @@ def conclude(
             by_text = dict(zip(texts, found, strict=True))
             rows = [StoredOutcome.of(by_text.get(one.text, _UNSENT)) for one in examples]
             Outcomes(rows=rows).save(outcomes_path(run, name))
-            gc.collect()
+            free_models(name)
         outcomes[name] = test_outcomes(run, name)
         if name == choice.reference:
             pairs = zip(examples, outcomes[name], strict=True)
@@ -102,6 +101,8 @@ def _report(
     )
     if client:
         note = _mapping_note(run, report, client, examples, outcomes["service"])
+        if note and _nothing_else_helps(report, plan, decision):
+            note += " The label mapping is the whole problem: no other system adds a proven gain."
         return report.model_copy(update={"label_map_note": note})
     return report
 
@@ -147,13 +148,13 @@ def _mapping_note(
     after = report.systems["service"].score
     if after - before < 1:
         return None
-    note = (
-        f"Mapping the service's labels to yours takes its score from {before:.1f} to {after:.1f}."
-    )
-    others = [one for name, one in report.systems.items() if name != "service"]
-    if others and not any(one.interval[0] > 0 for one in others):
-        note += " The label mapping is the whole problem: no other system adds a proven gain."
-    return note
+    return f"Mapping its labels to yours takes the service from {before:.1f} to {after:.1f}."
+
+
+def _nothing_else_helps(report: Report, plan: Plan, decision: Decision) -> bool:
+    """Only a fit that has tried something else can say so."""
+    tried = len(report.systems) > 1 or (len(plan.stages) > 1 and not decision.out_of_budget)
+    return tried and not any(one.interval[0] > 0 for one in report.systems.values())
 
 
 def _service_name(plan: Plan) -> str | None:

@@ -1,6 +1,5 @@
 """`wsub fit`: split, fit every system, choose one, and only then score the test rows."""
 
-import gc
 import os
 import shutil
 from collections.abc import Iterator, Sequence
@@ -23,7 +22,7 @@ from wsub_allennlp.workflow.settings import SETTINGS, FitOptions, Settings, clai
 from wsub_allennlp.workflow.splitting import File
 from wsub_allennlp.workflow.steps import Decision, Step
 from wsub_allennlp.workflow.stored import StoredOutcome, read_split, write_split
-from wsub_allennlp.workflow.systems import system_class
+from wsub_allennlp.workflow.systems import free_models, system_class
 from wsub_allennlp.workflow.systems.base import Job, Skipped
 from wsub_allennlp.workflow.systems.rewriting import raw_texts
 from wsub_allennlp.workflow.watching import Watcher
@@ -93,7 +92,7 @@ class _Fitting:
                 with self._watcher.step(title, self._client):
                     step = self._fit(stage)
                 step.save(Step.path(self._run, stage.name))
-                gc.collect()  # Models hold cycles.
+                free_models(stage.name)
             steps[stage.name] = step
             self._count(step.asked)
             if step.skipped:

@@ -1,5 +1,6 @@
 """The systems that `wsub fit` compares. Each is imported when named, as some need torch."""
 
+import gc
 from pkgutil import resolve_name
 
 from wsub_allennlp.core.errors import InputError
@@ -22,3 +23,9 @@ def system_class(name: str) -> type[System]:
     if name not in _CLASSES:
         raise InputError(f"No system is named {name!r}. Choose from {', '.join(NAMES)}.")
     return resolve_name(f"{__name__}.{_CLASSES[name]}")
+
+
+def free_models(name: str) -> None:
+    """Call this once the system is dropped. Models hold cycles, so they outlive it."""
+    if system_class(name).is_large:
+        gc.collect()

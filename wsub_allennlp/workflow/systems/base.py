@@ -60,6 +60,8 @@ class System(ABC):
     asks_service: ClassVar[bool] = True
     #: The systems that must be fitted first.
     builds_on: ClassVar[tuple[str, ...]] = ()
+    #: Whether it loads neural models, whose memory the next system needs.
+    is_large: ClassVar[bool] = True
 
     def __init__(self, run: Run, cuda_device: int = -1) -> None:
         self.run = run

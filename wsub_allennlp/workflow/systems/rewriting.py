@@ -21,6 +21,8 @@ _LEAST_EDITED = 0.02
 
 
 class Rewriting(System):
+    is_large = False
+
     @abstractmethod
     def rewrite(self, texts: Sequence[str]) -> list[Rewrite]: ...
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.values import Edit, Example
+from wsub_allennlp.data.jsonl import write_examples
 from wsub_allennlp.workflow.archives import evaluate_config, train_archive
+from wsub_allennlp.workflow.steps import Step
 from wsub_allennlp.workflow.systems.base import Fitted, Job, Skipped
 from wsub_allennlp.workflow.systems.rewriting import Rewriting
 from wsub_allennlp.workflow.trust import open_archive
@@ -20,6 +22,7 @@ QUERIES_PER_TEXT = 10
 class Substitution(Rewriting):
     name = "substitution"
     builds_on = ("service",)
+    is_large = True
 
     def rewrite(self, texts: Sequence[str]) -> list[Rewrite]:
         return self._policy.rewrite([Example.from_text(text) for text in texts])
@@ -62,9 +65,7 @@ class Substitution(Rewriting):
             "cuda_device": job.cuda_device,
         }
         if job.encoder:
-            # The lexicon's own models would be downloaded too, and not every encoder fills masks.
-            ranker = {"type": "wsub_multilingual", "model_name": job.encoder}
-            config["model"]["proposers"][-1]["rankers"] = [ranker]
+            self._use_one_model(config, job)
         return config | {
             "type": "wsub_substitution",
             "dataset_reader": {"type": "wsub_jsonl"},
@@ -75,6 +76,24 @@ class Substitution(Rewriting):
             "include_in_archive": ["files/*", "rules.json"],
             **dict.fromkeys(("random_seed", "numpy_seed", "pytorch_seed"), job.seed),
         }
+
+    def _use_one_model(self, config: dict[str, Any], job: Job) -> None:
+        """Not every encoder fills masks, so the lexicon goes by texts that the service knows."""
+        rankers = [{"type": "wsub_multilingual", "model_name": job.encoder}]
+        raw = Step.load(Step.path(self.run, "service")).held_out
+        if known := [
+            Example.from_text(example.text)
+            for example, said in zip(job.train, raw, strict=False)
+            if said and self.run.task.is_right(example, said.answer)
+        ]:
+            source = self.folder / "source.jsonl"
+            source.parent.mkdir(parents=True, exist_ok=True)
+            write_examples(source, known)
+            config["trainer"]["source"] = {"reader": {"type": "wsub_jsonl"}, "path": str(source)}
+            rankers.append({"type": "wsub_source_context"})
+        for proposer in config["model"]["proposers"]:
+            if proposer["type"] == "wsub_lexicon":
+                proposer["rankers"] = rankers
 
     @cached_property
     def _policy(self) -> Any:

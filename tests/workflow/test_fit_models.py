@@ -1,0 +1,76 @@
+"""Whole fits with a tiny encoder."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.workflow.fit_toys import addresses, complaints, moods, places, report, write, wsub
+from wsub_allennlp import fit, plan, predict
+
+
+def test_substitution_shares_the_budget_and_its_archive_loads_in_allennlp(
+    tmp_path, start_vendor, tiny_bert
+):
+    from allennlp.predictors import Predictor
+
+    file, run = write(tmp_path / "rows.jsonl", addresses(120)), tmp_path / "run"
+    vendor = start_vendor(places, lasts=200)
+    options = {"service": vendor.url, "systems": ["rules"], "encoder": str(tiny_bert)}
+    flags = ["--service", vendor.url, "--systems", "rules", "--encoder", tiny_bert]
+    assert wsub("fit", file, "-o", run, *flags, "--max-queries", 700)[0] == 1
+    vendor.lasts = None
+    result = fit(file, run, max_queries=700, **options)
+
+    assert result.chosen in ("substitution", "rules") and result.verdict == "better"
+    assert result.test_size == 30
+    assert len(set(vendor.sent)) == len(vendor.sent) <= result.paid_queries <= 700
+    assert len(vendor.sent) - 90 <= result.queries <= len(vendor.sent) - 30
+    for stage in plan(file, max_queries=700, **options).stages:
+        assert result.systems[stage.name].fit_queries <= stage.cost.queries
+    folder = run / "systems/substitution"
+    assert "test_data_path" not in json.loads((folder / "config.json").read_text())
+    assert (run / "rules.json").read_text() == (folder / "rules.json").read_text()
+    predictor = Predictor.from_path(folder / "model.tar.gz")
+    row = predictor.predict_json({"text": "send it to Nimbu Marg, pls chk"})
+    assert [(one["text"], one["label"]) for one in row["entities"]] == [("Nimbu Marg", "place")]
+
+
+def test_every_system_is_fitted_for_any_labels(tmp_path, start_vendor, tiny_bert):
+    file = write(tmp_path / "rows.jsonl", complaints(60, ("None", "a.b [c]")))
+    more = write(tmp_path / "more.jsonl", [{"text": f"we kept number {n}"} for n in range(30)])
+    vendor = start_vendor(moods)
+    options = {"service": vendor.url, "unlabelled": more, "encoder": str(tiny_bert)}
+    result = fit(file, tmp_path / "run", **options)
+    assert list(result.skipped) == ["recase"] and result.verdict == "change_nothing"
+    assert result.systems["substitution"].score == 100
+    assert len(vendor.sent) <= plan(file, **options).total.queries
+
+
+@pytest.mark.parametrize("budget", [0, 3])
+def test_a_tiny_budget_with_every_system(tmp_path, start_vendor, tiny_bert, budget):
+    file, vendor = write(tmp_path / "rows.jsonl", complaints(40)), start_vendor(moods)
+    result = fit(
+        file, tmp_path / "run", service=vendor.url, max_queries=budget, encoder=str(tiny_bert)
+    )
+    assert len(vendor.sent) == result.test_size == budget and result.chosen == "service"
+
+
+def test_a_local_model_is_the_reference_and_can_serve_a_run_that_stands_alone(tmp_path, tiny_bert):
+    file = write(tmp_path / "rows.jsonl", complaints(40))
+    first = fit(file, tmp_path / "first", encoder=str(tiny_bert))
+    assert (first.reference, first.chosen, first.paid_queries) == ("local", "local", 0)
+
+    archive = tmp_path / "first/systems/local/model.tar.gz"
+    fit(file, tmp_path / "second", service=f"archive:{archive}", systems=[])
+    shutil.rmtree(tmp_path / "first")
+    moved = (tmp_path / "second").rename(tmp_path / "moved")
+    new = write(tmp_path / "new.jsonl", [{"text": "we kept it all"}])
+    assert predict(moved, new, tmp_path / "out.jsonl").unanswered == 0
+
+
+def test_the_demo(tmp_path, tiny_bert):
+    status, output = wsub("demo", "-o", tmp_path, "--encoder", tiny_bert)
+    assert status == 0 and "toy" in output
+    assert report(tmp_path)["sample_data"] and report(tmp_path)["verdict"] == "better"
+    assert len((tmp_path / "predictions.jsonl").read_text().splitlines()) == 600
