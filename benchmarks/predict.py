@@ -15,10 +15,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from rules import rules_for, short_texts, show
+
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
-from benchmarks.rules import rules_for, short_texts, show  # noqa: E402
 from tests.workflow.shipped import SERVICE, make_run  # noqa: E402
 
 WSUB = [sys.executable, "-c", "from wsub_allennlp.commands import main; main()"]

@@ -19,11 +19,11 @@ from random import Random
 from statistics import median, quantiles
 
 import httpx
+from predict import WSUB, fresh_run
+from rules import short_texts, show
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from benchmarks.predict import WSUB, fresh_run
-from benchmarks.rules import short_texts, show
 from tests.services.loopback import Loopback, Request, Response
 from tests.workflow.shipped import places
 

@@ -54,14 +54,14 @@ print(Rules.load(sys.argv[2]).rewrite("Nimbu Marg").sent, {"torch", "allennlp"} 
 
 def test_export_says_what_the_rules_are_not(run, tmp_path):
     opened = Run.open(run)
-    opened.manifest.chosen = "service"
+    opened.manifest.chosen, opened.manifest.systems = "service", ["service"]
     opened.save()
     Rules([]).save(run / "rules.json")
     said = wsub("export", run, "-o", tmp_path / "rules.json").output
     assert "There are no rules" in said and "chose service, not the rules" in said
+    assert EDITED not in said
     assert wsub("export", run, "-o", run / "run.json").exit_code == 2
-    for path in list(run.rglob("rules.json")):
-        path.unlink()
+    (run / "rules.json").unlink()
     result = wsub("export", run, "-o", tmp_path / "none.json")
     assert result.exit_code == 2 and "has no rules" in result.output
 

@@ -77,9 +77,9 @@ def _build(folder: Path, cuda_device: int) -> Archive:
     except pickle.UnpicklingError:
         raise InputError("its weights hold something other than tensors") from None
     with vetting.allowed_types_only():
-        readers = _load_dataset_readers(built.duplicate(), str(folder))
+        reader, validation_reader = _load_dataset_readers(built.duplicate(), str(folder))
         model = Model.load(built, str(folder), folder / _WEIGHTS, cuda_device)
-    return Archive(model.eval(), Params(config), *readers, meta=None)
+    return Archive(model.eval(), Params(config), reader, validation_reader, meta=None)
 
 
 def _read_config(folder: Path) -> dict[str, Any]:

@@ -94,7 +94,8 @@ class Labeller:
             return engine
         key = os.getpid(), self._id
         with _starting:
-            engine = _engines[key] = _engines.pop(key, None) or self._start_copy()
+            engine = _engines.pop(key) if key in _engines else self._start_copy()
+            _engines[key] = engine
             if len(_engines) > _MOST_KEPT:
                 del _engines[next(iter(_engines))]
         self._started = os.getpid(), engine

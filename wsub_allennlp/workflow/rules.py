@@ -66,13 +66,12 @@ class Rescored:
 def read_rules(run: str | os.PathLike[str], file: str | os.PathLike[str] | None = None) -> RuleFile:
     """The run's `rules.json` as it is now, or `file`."""
     opened = Run.open(run)
-    own = opened.rules_path if opened.rules_path.exists() else _learned_path(opened)
-    if file is None and not own.exists():
+    if file is None and not opened.rules_path.exists():
         raise InputError(
             f"{run} has no rules. They are learned with the substitution system, which needs a "
             f"service; this run has {', '.join(opened.manifest.systems) or 'no system yet'}."
         )
-    path = Path(own if file is None else file)
+    path = Path(opened.rules_path if file is None else file)
     rules = Rules.load(path)
     edited = _effect(rules) != _effect(_learned(opened))
     return RuleFile(path, rules, edited, opened.manifest.chosen)
@@ -137,12 +136,11 @@ def rescore_rules(
         return Rescored(scores, over_budget, client.paid_queries)
 
 
-def _learned_path(run: Run) -> Path:
-    return run.system_folder("substitution") / "rules.json"
-
-
 def _learned(run: Run) -> Rules:
-    return Rules.load(_learned_path(run)) if _learned_path(run).exists() else Rules([])
+    """The rules that the report tested: none, unless that system was fitted."""
+    if "rules" not in run.manifest.systems:
+        return Rules([])
+    return Rules.load(run.system_folder("substitution") / "rules.json")
 
 
 def _effect(rules: Rules) -> object:
