@@ -26,7 +26,7 @@ def read_labelled(
 ) -> Labelled:
     """`text` and `label` name the columns, where the file does not call them so."""
     table = open_table(Path(path), text)
-    if next(table.entries(), None) is None and not table.header:
+    if next(table.entries(), None) is None and (table.fixed or not table.header):
         raise InputError(f"{path} is empty. Check the file.")
     columns = Columns(table)
     text_column = columns.text(text, label)

@@ -133,9 +133,9 @@ def _are_entities(annotated: list[tuple[Entry, str, Any]]) -> bool:
         elif isinstance(value, str):
             with suppress(InputError):
                 found += bool(spans_from_names(value, text))
-    # Classes such as `billing:refund` may name a word of the text too, but then they recur.
-    classes = {value for _, value in given if isinstance(value, str)}
-    return 2 * found > len(given) and not 0 < 5 * len(classes) < len(given)
+    # Classes such as `billing:refund` often name a word of the text too, but they recur.
+    recur = 0 < 5 * len({value for _, value in given if isinstance(value, str)}) < len(given)
+    return found > (0.9 if recur else 0.5) * len(given)
 
 
 def _tagged(text: str, value: Any) -> Row:

@@ -65,15 +65,23 @@ def naming(cells: Sequence[str], text: str | None) -> int:
 
 
 def find_header(sample: Sequence[Cells], text: str | None) -> Cells:
-    """The first row that is as wide as the table or names its text; above it is a title."""
+    """The first row that names the text, else the first of several cells; above it is a title."""
     rows = [row for row in sample if filled(row[1])]
     if not rows:
         return 0, []
-    usual = Counter(filled(cells) for _, cells in rows).most_common(1)[0][0]
-    wide = next(row for row in rows if filled(row[1]) >= min(usual, 2))
-    named = max(rows[:30], key=lambda row: (naming(row[1], text), -row[0]))
-    # One familiar word in one cell may be a value or a title, so it proves nothing.
-    return named if naming(named[1], text) > 1 else wide
+    usual = min(Counter(filled(cells) for _, cells in rows).most_common(1)[0][0], 2)
+    above = 0  # The width of the rows above, since the last blank one
+    for line, cells in sample[:30]:
+        has_label = not LABEL_NAMES.isdisjoint(map(name_key, cells))
+        # Under a row as wide as itself, a cell that says "text" is more likely a value.
+        if (
+            naming(cells, text) > 1
+            and filled(cells) >= usual
+            and (has_label or filled(cells) > above)
+        ):
+            return line, cells
+        above = max(above, filled(cells)) if filled(cells) else 0
+    return next(row for row in rows if filled(row[1]) >= usual)
 
 
 def grid_table(

@@ -8,15 +8,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import Any, TextIO
 
 from bs4.dammit import EncodingDetector
+from more_itertools import consume
 
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.data.limits import MAX_ROW, ROW_TOO_LONG
 from wsub_allennlp.data.rows import Row
 
 BLOCK = 1 << 16
+# A NUL this early shows binary data, or UTF-16 without its mark. A later one is just in a text.
+_BINARY = re.compile(r"[^\n\0]*\n?\0")
 _UNMARKED = ("utf-8", "windows-1252")
 
 
@@ -84,15 +87,16 @@ def read_plain_text(path: Path) -> list[Row]:
     return [Row(line) for _, line in numbered_lines(path)]
 
 
-def _encoding(opener: Callable[[], IO[Any] | Any], source: object, names: Sequence[str]) -> str:
+def _encoding(opener: Callable[[], Any], source: object, names: Sequence[str]) -> str:
     """The marked encoding, else the first that fits all of a file too large to hold."""
     with opener() as stream:
         _, marked = EncodingDetector.strip_byte_order_mark(stream.read(4))
     for name in [marked] if marked else names:
         with suppress(UnicodeError), io.TextIOWrapper(opener(), name, newline="") as text:
-            if not any("\0" in block for block in iter(partial(text.read, BLOCK), "")):
+            if not _BINARY.match(text.read(BLOCK)):
+                consume(iter(partial(text.read, BLOCK), ""))
                 return name
     raise InputError(
         f"{source}: not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. "
-        "Save it as UTF-8 text."
+        "Save it as UTF-8 text, without NUL characters."
     )

@@ -18,7 +18,14 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.read_only import EMPTY_CELL
 
 from wsub_allennlp.core.errors import InputError
-from wsub_allennlp.data.limits import MAX_CELL, MAX_EXPANSION, MAX_ROW, MAX_SHEET_ROWS, MAX_WORKBOOK
+from wsub_allennlp.data.limits import (
+    MAX_CELL,
+    MAX_EXPANSION,
+    MAX_ROW,
+    MAX_SHEET_ROWS,
+    MAX_WORKBOOK,
+    ROW_TOO_LONG,
+)
 from wsub_allennlp.data.tables import (
     SAMPLE,
     Cells,
@@ -30,7 +37,7 @@ from wsub_allennlp.data.tables import (
     naming,
     without_trailing_blanks,
 )
-from wsub_allennlp.data.text import check_is_file
+from wsub_allennlp.data.text import check_is_file, line_error
 
 # Excel writes a character that XML cannot hold as `_x001B_`.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -145,6 +152,8 @@ def _cells(path: Path, sheet: Any) -> Iterator[Cells]:
                 for index, cell in enumerate(written):
                     if cell.data_type == "f" and row[index].data_type == "n" and not cells[index]:
                         cells[index] = Uncomputed(getattr(cell.value, "text", cell.value))
+            if sum(map(len, cells)) > MAX_ROW:
+                raise line_error(path, line, ROW_TOO_LONG, "row")
             while cells and not cells[-1]:
                 cells.pop()
             yield line, cells
