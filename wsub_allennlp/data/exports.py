@@ -14,7 +14,8 @@ def flat_row(value: Any) -> dict[str, Any] | None:
         case [str(text), dict(annotations)]:  # spaCy
             return {"text": text, **annotations}
         case {"data": dict(data), **rest} if "text" not in rest:  # Label Studio
-            return rest | {f"data_{key}" if key in rest else key: data[key] for key in data}
+            lifted = {f"data_{key}" if key in rest else key: data[key] for key in data}
+            return {key: value[key] for key in value if key != "data"} | lifted
         case dict():
             return value
     return None
