@@ -32,8 +32,10 @@ def decode(data: bytes, source: object) -> str:
 def open_text(path: Path, encodings: Sequence[str] = _UNMARKED) -> Iterator[TextIO]:
     """A file's text, unzipped if it is named `.gz`, with its line ends as they are."""
     check_is_file(path)
-    opener: Callable[[], Any]
-    opener = partial(gzip.open if path.suffix.lower() == ".gz" else open, path, "rb")
+
+    def opener() -> Any:
+        return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
     try:
         encoding = _encoding(opener, path, encodings)
         with io.TextIOWrapper(opener(), encoding, newline="") as stream:
