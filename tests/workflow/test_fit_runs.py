@@ -17,7 +17,7 @@ from tests.workflow.fit_toys import (
     write,
     wsub,
 )
-from wsub_allennlp import InputError, fit, load_report, plan
+from wsub_allennlp import InputError, ServiceError, fit, load_report, plan
 from wsub_allennlp.workflow import stored
 from wsub_allennlp.workflow.run import Run
 from wsub_allennlp.workflow.settings import claimed
@@ -135,6 +135,16 @@ def test_a_fit_resumes_after_its_service_went_down(
     assert len(vendor.sent) == len(set(vendor.sent)) <= report(moved)["paid_queries"]
     for key in ("systems", "queries", "chosen"):
         assert report(moved)[key] == report(whole)[key]
+
+
+@pytest.mark.parametrize("budget", [30, 60])
+def test_retries_that_use_up_the_budget_do_not_finish_a_run(lower, run, start_vendor, budget):
+    vendor = start_vendor(places, lasts=0, status=503)
+    options = {"service": {"spec": vendor.url, "backoff": 0}, "systems": []}
+    with pytest.raises(ServiceError, match="down"):
+        fit(lower, run, max_queries=budget, **options)
+    vendor.lasts = None
+    assert fit(lower, run, max_queries=300, **options).test_size == 40
 
 
 def test_an_unfinished_run_may_get_a_new_endpoint(lower, run, start_vendor):

@@ -72,7 +72,10 @@ def fit(
         typer.Option(metavar="MODEL", help="One Hugging Face model in place of the default ones."),
     ] = None,
     cuda_device: CudaDevice = -1,
-    more_labels: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    # Lets one --label-map take several pairs.
+    more_labels: Annotated[
+        list[str] | None, typer.Argument(hidden=True, metavar="THEIRS=OURS")
+    ] = None,
 ) -> None:
     """Fit every system, choose one, and test it once. Run it again to resume."""
     if more_labels and not label_map:

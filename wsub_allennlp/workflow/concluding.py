@@ -8,6 +8,7 @@ from wsub_allennlp.core.values import Example
 from wsub_allennlp.evaluation.report import Report, build_report
 from wsub_allennlp.evaluation.scoreboard import Scoreboard
 from wsub_allennlp.services import OVER_BUDGET, Client
+from wsub_allennlp.workflow.outages import require_answers
 from wsub_allennlp.workflow.planning import Plan
 from wsub_allennlp.workflow.run import Run
 from wsub_allennlp.workflow.splitting import File
@@ -46,8 +47,11 @@ def conclude(
     # If retries have eaten into the reserve, the verdict needs these two most.
     for name in dict.fromkeys([choice.reference, choice.name, *run.manifest.systems]):
         if not outcomes_path(run, name).exists():
+            paid = client.paid_queries if client else 0
             with watcher.step(f"Testing {name}", client):
                 found = system_class(name)(run, cuda_device).predict(texts, client) if texts else []
+            if client and name == choice.reference:
+                require_answers([one.answer for one in found], client.paid_queries - paid)
             by_text = dict(zip(texts, found, strict=True))
             rows = [StoredOutcome.of(by_text.get(one.text, _UNSENT)) for one in examples]
             Outcomes(rows=rows).save(outcomes_path(run, name))

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,9 +13,10 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.rules import Rules
 from wsub_allennlp.evaluation.report import DATA, Report
 from wsub_allennlp.evaluation.verdict import choose
-from wsub_allennlp.services import OVER_BUDGET, Client, ServiceError, connect
+from wsub_allennlp.services import Client, connect
 from wsub_allennlp.workflow.concluding import conclude
 from wsub_allennlp.workflow.mapping import describe, find_map
+from wsub_allennlp.workflow.outages import require_answers
 from wsub_allennlp.workflow.planning import Plan, Stage, plan
 from wsub_allennlp.workflow.run import MANIFEST, SERVICE_ARCHIVE, Manifest, Run
 from wsub_allennlp.workflow.settings import SETTINGS, FitOptions, Settings, claimed
@@ -73,7 +74,9 @@ class _Fitting:
     ) -> None:
         self._run, self._plan, self._client, self._watcher = run, planned, client, watcher
         self._job = Job(
-            *(read_split(run, name) for name in ("train", "dev", "unlabelled")),  # type: ignore[arg-type]
+            train=read_split(run, "train"),
+            dev=read_split(run, "dev"),
+            unlabelled=read_split(run, "unlabelled"),
             seed=planned.settings.seed,
             client=client,
             ledger=planned.settings.ledger,
@@ -115,7 +118,7 @@ class _Fitting:
         else:
             self._count(fitted.asked)
             step = Step(
-                held_out=[one and StoredOutcome.of(one) for one in fitted.held_out],
+                held_out=[StoredOutcome.of(one) if one else None for one in fitted.held_out],
                 tuned=fitted.tuned,
                 curve=fitted.curve,
                 out_of_budget=stage.cut and fitted.wanted_more,
@@ -129,9 +132,9 @@ class _Fitting:
         """Look at the service's own labels, even those that its adapter would drop."""
         run, defaults = self._run, client.service.label_map
         client.relabel({label: label for label in defaults}, ())
-        texts = raw_texts(job)
+        texts, paid = raw_texts(job), client.paid_queries
         answers = dict(zip(texts, client.ask(texts), strict=True))
-        _check_answered([one.error for one in answers.values() if one != OVER_BUDGET])
+        require_answers(list(answers.values()), client.paid_queries - paid)
         examples = [example for example in job.train if example.text in answers]
         said = [answers[example.text] for example in examples]
         labels, given = run.manifest.labels, self._plan.settings.label_map
@@ -162,7 +165,7 @@ class _Fitting:
             raise InputError(f"Nothing can be fitted, as {reference} cannot: {reason}.")
         held_out = {
             name: [
-                one and one.outcome(example.text)
+                one.outcome(example.text) if one else None
                 for one, example in zip(step.held_out, examples, strict=True)
             ]
             for name, step in steps.items()
@@ -242,9 +245,3 @@ def _using_encoder(encoder: str | None) -> Iterator[None]:
 def _lacks(name: str, steps: dict[str, Step]) -> str | None:
     missing = [one for one in system_class(name).builds_on if steps[one].skipped]
     return f"it builds on {missing[0]}, which was skipped" if missing else None
-
-
-def _check_answered(errors: Sequence[str | None]) -> None:
-    """A few errors are the texts'. So many and no answer are the service's."""
-    if len(errors) > 3 and all(errors):
-        raise ServiceError(f"The service answered none of {len(errors):,} texts: {errors[0]}")

@@ -132,7 +132,9 @@ def _stage(name: str, shares: Shares, split: Split, quote: Quote) -> Stage:
 
 
 def _settings(options: FitOptions, split: Split, seed: int) -> Settings:
-    given = {name: value for name, value in options.items() if value is not None and value != {}}
+    given: dict[str, Any] = {
+        name: value for name, value in options.items() if value is not None and value != {}
+    }
     service = options.get("service")
     config = {} if service is None else _service(parse_config(service), split, options)
     if not config and (stray := [name for name in _NEED_SERVICE if name in given]):

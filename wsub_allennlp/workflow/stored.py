@@ -43,7 +43,7 @@ class StoredOutcome(BaseModel):
 
     @classmethod
     def of(cls, outcome: Outcome) -> Self:
-        return cls(answer=outcome.answer, edits=outcome.rewrite and outcome.rewrite.edits)
+        return cls(answer=outcome.answer, edits=outcome.rewrite.edits if outcome.rewrite else None)
 
     def outcome(self, text: str) -> Outcome:
         return Outcome(self.answer, None if self.edits is None else Rewrite(text, self.edits))
