@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
@@ -35,8 +34,12 @@ class Progress(Watcher):
                 return spinner
 
             # Training redirects the standard streams to its log, so keep hold of this one.
-            with Live(console=Console(file=sys.stderr), get_renderable=frame, transient=True):
-                yield
+            errors.file = sys.stderr
+            try:
+                with Live(console=errors, get_renderable=frame, transient=True):
+                    yield
+            finally:
+                errors.file = None  # type: ignore[assignment]
         else:
             self.note(f"{title}...")
             yield
