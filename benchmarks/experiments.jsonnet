@@ -109,3 +109,4 @@ local tuning = paper.conll_spa + development + {
   'tuning/samples_4': tuning { trainer+: { num_samples: 4 } },
   'tuning/epsilon_0.001': tuning { trainer+: { epsilon: 0.001 } },
 }
++ (import 'tri_training.libsonnet')

@@ -41,7 +41,7 @@ def run(folder: Path, config: dict[str, Any], threads: int) -> bool:
         if how:
             command = [str(HERE / "fixed.py"), how, str(config_path), str(folder)]
         else:
-            resume = "--recover" if (folder / "checkpoint.th").exists() else "--force"
+            resume = "--recover" if (folder / "config.json").exists() else "--force"
             command = ["-m", "allennlp", "train", str(config_path), "-s", str(folder), resume]
             command += ["--include-package", "wsub_allennlp", "--file-friendly-logging"]
         environment = os.environ | {"OMP_NUM_THREADS": str(threads)}

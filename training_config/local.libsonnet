@@ -1,14 +1,10 @@
 // Local models for a few hundred labels. `wsub fit` trains these as `local` and `tri_training`.
-local roberta = { model_name: 'FacebookAI/roberta-base', layers: [8, 10, 12] };
-local uncased = { model_name: 'google-bert/bert-base-uncased', layers: [8, 10, 12] };
-local sentences = { model_name: 'sentence-transformers/all-MiniLM-L6-v2' };
+local m = import 'members.libsonnet';
 
-local pooled(encoders) = { type: 'wsub_pooled', encoders: encoders };
-local tagger(encoders) = { type: 'wsub_word_tagger', encoders: encoders };
 // The first member answers. The others differ from it in kind, and only teach.
 local members = {
-  classification: [pooled([roberta, sentences]), pooled([roberta]), { type: 'wsub_ngrams' }],
-  tagging: [tagger([roberta, uncased]), tagger([roberta]), tagger([uncased])],
+  classification: [m.pooled([m.sentences]), m.pooled([m.sentences { layers: [8] }]), m.ngrams],
+  tagging: [m.tagger([m.roberta, m.uncased]), m.tagger([m.roberta]), m.tagger([m.uncased])],
 };
 local ensemble(task) = {
   datasets_for_vocab_creation: ['train', 'validation'],

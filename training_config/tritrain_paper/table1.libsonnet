@@ -51,6 +51,9 @@ local indexers = { tokens: { type: 'single_id', lowercase_tokens: glove.lowercas
   tritrain: {
     local this = self,
     unlabelled:: self.test_text,
-    model+: { members: std.repeat([this.member { warm_trainer: self.trainer { patience: 1 } }], 3) },
+    local warm = { warm_trainer: self.trainer { num_epochs: 3 }, replay: 1000 },
+    model+: { members: std.repeat([this.member + warm], 3) },
+    // As in the authors' code, pseudo-labels are upsampled too.
+    trainer+: { teaching: { upsample: { '1': 3 } }, num_rounds: 20, patience: 3 },
   },
 }

@@ -31,6 +31,10 @@ class Scheme:
             names = [answer.label or ""]
         return [self._index.get(name, -1) for name in names]
 
+    def all_targets(self, examples: Iterable[Example]) -> np.ndarray:
+        """The gold column of each unit, the texts end to end."""
+        return np.array([target for one in examples for target in self.targets(one, one)], int)
+
     def probabilities(self, example: Example, answer: Answer) -> np.ndarray:
         """A service's answer. A row is zero where it failed, or gave a label that we lack."""
         targets = np.array(self.targets(example, answer), int)

@@ -1,5 +1,7 @@
 """The paper's sentiment service (section 5.5): a fine-tuned BERT classifier."""
 
+import math
+import re
 from copy import deepcopy
 from functools import cached_property
 from typing import Any, Dict, List, Optional
@@ -19,7 +21,9 @@ from wsub_allennlp.modules.transformer import fastest_dtype, length_batches, pri
 class BertClassifier(Model):
     """Reads a text in windows of `max_length` word pieces, and averages their logits by length.
 
-    Training reads only a text's first `training_windows` windows, if that is set.
+    Training reads only a text's first `training_windows` windows, if that is set. It leaves the
+    embeddings and the lowest `frozen_layers` as they are, if that is set. `dropout` replaces the
+    model's own rates; drawing its masks is much of the time that a processor takes.
     """
 
     default_predictor = "wsub_model"
@@ -30,12 +34,26 @@ class BertClassifier(Model):
         model_name: str,
         max_length: int = 512,
         training_windows: Optional[int] = None,
+        frozen_layers: Optional[int] = None,
+        dropout: Optional[float] = None,
     ) -> None:
         super().__init__(vocab)
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(model_name)
-        self.bert = transformers.AutoModelForSequenceClassification.from_pretrained(
-            model_name, num_labels=vocab.get_vocab_size("labels"), attn_implementation="eager"
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(
+            model_name, trust_remote_code=False
         )
+        self.bert = transformers.AutoModelForSequenceClassification.from_pretrained(
+            model_name,
+            num_labels=vocab.get_vocab_size("labels"),
+            attn_implementation="eager",
+            trust_remote_code=False,
+        )
+        for name, weights in self.bert.base_model.named_parameters():
+            layer = re.search(r"\.layer\.(\d+)\.", name)
+            depth = int(layer[1]) if layer else -1 if name.startswith("embeddings.") else math.inf
+            weights.requires_grad_(frozen_layers is None or depth >= frozen_layers)
+        for module in self.bert.modules():
+            if isinstance(module, torch.nn.Dropout) and dropout is not None:
+                module.p = dropout
         self._max_length = min(max_length, self.bert.config.max_position_embeddings)
         self._training_windows = training_windows
         self._accuracy = CategoricalAccuracy()

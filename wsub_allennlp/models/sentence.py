@@ -13,7 +13,7 @@ from wsub_allennlp.core.values import Example
 from wsub_allennlp.modules.features import WordFeatures
 from wsub_allennlp.modules.transformer import example_batches, fastest_dtype
 
-_SHORTEST = 8  # A convolution needs a batch at least as long as its widest filter.
+_SHORTEST = 5  # A convolution needs a batch as long as its widest filter; the paper's is 5.
 _MASKS = 128
 
 
@@ -68,7 +68,9 @@ class SentenceClassifier(Model):
             # Drawing a number for every value would cost a third of the step.
             masks = dropout(words.new_ones(_MASKS, words.size(2)), self._dropout)
             words *= masks[torch.randint(len(masks), mask.shape, device=device)]
-        dtype = fastest_dtype(device) if self.training else torch.float32
+        # In bfloat16 the stock `cnn` overflows on a text that is shorter than a filter.
+        fast = self.training and lengths.min() >= _SHORTEST
+        dtype = fastest_dtype(device) if fast else torch.float32
         with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
             return self.encoder(words, mask).float()
 

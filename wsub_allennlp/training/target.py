@@ -13,7 +13,7 @@ from wsub_allennlp.core.tasks import Task
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.evaluation.scores import f1, score, tally
 from wsub_allennlp.models.ensemble import Ensemble, shifted
-from wsub_allennlp.training.thresholds import fit_shifts, row_weights
+from wsub_allennlp.training.thresholds import estimate_balance, fit_shifts, row_weights
 
 Balance = Optional[dict[str, float]]
 _ESTIMATE = "estimate"
@@ -56,16 +56,15 @@ class Target(FromParams):
         ):
             raise InputError(f"target.balance needs shares of {labels}, above 0, that sum to 1.")
 
-    def balance(self, model: Ensemble, unlabelled: Sequence[Example]) -> Balance:
-        """The estimate is the voters' mean probability, before any threshold is fitted.
-
-        It stays between the truth and the balance that they learned. Iterating it, as EM does,
-        removes that bias, but can drive a rare class to nothing.
-        """
+    def balance(
+        self, model: Ensemble, development: Sequence[Example], unlabelled: Sequence[Example]
+    ) -> Balance:
+        """An estimate comes from the voters' mean, before any threshold is fitted."""
         if not isinstance(self._balance, str):
             return self._balance
-        means = np.mean(model.votes(unlabelled), (0, 1, 2))
-        return dict(zip(model.scheme.labels, means.tolist(), strict=True))
+        means = (np.mean(model.votes(some), (1, 2)) for some in (unlabelled, development))
+        shares = estimate_balance(next(means), next(means), model.scheme.all_targets(development))
+        return dict(zip(model.scheme.labels, shares.tolist(), strict=True))
 
     def fit_thresholds(
         self, model: Ensemble, development: Sequence[Example], balance: Balance
@@ -73,7 +72,7 @@ class Target(FromParams):
         if not self._thresholds:
             return
         labels = model.scheme.labels
-        targets = np.array([labels.index(example.label or "") for example in development])
+        targets = model.scheme.all_targets(development)
         weights = row_weights(development, balance)
         positive = None if self.positive is None else labels.index(self.positive)
 

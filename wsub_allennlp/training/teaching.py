@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Optional
+from typing import Dict, Optional
 
 import numpy as np
 from allennlp.common import Registrable
@@ -70,14 +70,21 @@ class Teaching(Registrable):
 
     confidence : The least mean probability that the teachers must give each unit's label.
     balance : Drops the least sure texts of a class that has more than its share of the target.
+    upsample : How many times a pseudo-label of each class is given, if not once.
     """
 
     default_implementation = "wsub_classic"
     least_teachers = 2
 
-    def __init__(self, confidence: float = 0.0, balance: bool = False) -> None:
+    def __init__(
+        self,
+        confidence: float = 0.0,
+        balance: bool = False,
+        upsample: Optional[Dict[str, int]] = None,
+    ) -> None:
         self._confidence = confidence
         self._balance = balance
+        self._upsample = upsample or {}
 
     def teachers(self, voter: int, voters: int) -> list[int]:
         return [other for other in range(voters) if other != voter]
@@ -98,9 +105,13 @@ class Teaching(Registrable):
 
     def lessons(self, round_: Round) -> list[Lesson]:
         return [
-            self.lesson(voter, round_, [one.example for one in self._pseudo(voter, round_)])
+            self.lesson(voter, round_, self._repeated(self._pseudo(voter, round_)))
             for voter in range(round_.learners)
         ]
+
+    def _repeated(self, pseudo: Sequence[Pseudo]) -> list[Example]:
+        examples = [one.example for one in pseudo]
+        return [one for one in examples for _ in range(self._upsample.get(one.label or "", 1))]
 
     def _pseudo(self, voter: int, round_: Round) -> list[Pseudo]:
         scheme, found = round_.scheme, []

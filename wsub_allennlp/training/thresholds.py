@@ -10,6 +10,7 @@ from wsub_allennlp.core.values import Example
 from wsub_allennlp.evaluation.scores import f1
 
 _CANDIDATES = 101
+_SCALINGS = 100
 _SMOOTHING = 0.15  # In standard deviations of the log-probabilities.
 
 
@@ -47,3 +48,24 @@ def fit_shifts(
         candidates = [0.0, *np.quantile(margins, np.linspace(0, 1, _CANDIDATES))]
         shifts[column] = max(candidates, key=lambda shift: smooth_f1(shifts + shift * step))
     return shifts
+
+
+def estimate_balance(
+    unlabelled: np.ndarray, development: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    """The classes' shares of unlabelled text, from (texts, classes) probabilities.
+
+    They are the mean probabilities, once those are scaled to give the development data its own
+    shares. So the estimate stays between that balance and the truth. Iterating it, as EM does,
+    removes the bias, but can drive a rare class to nothing.
+    """
+
+    def mean(probabilities: np.ndarray) -> np.ndarray:
+        scaled = (probabilities + 1e-12) * scale
+        return (scaled / scaled.sum(1, keepdims=True)).mean(0)
+
+    scale = np.ones(development.shape[1])
+    shares = np.bincount(targets, minlength=len(scale)) / len(targets)
+    for _ in range(_SCALINGS):
+        scale *= shares / mean(development)
+    return mean(unlabelled)

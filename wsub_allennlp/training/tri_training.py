@@ -33,7 +33,7 @@ class TriTrainer(Loop):
 
     # Parameters
 
-    bootstrap : In round 0 each voter learns from its own sample, drawn with replacement.
+    bootstrap : In round 0 each voter learns the texts that its own bootstrap sample holds.
     voter : A service that votes on the unlabelled text. The archive never calls it.
     target : How development data is scored, and whether thresholds are fitted to it.
     finally_learn_development : The best round is followed by one that learns development data too.
@@ -108,7 +108,7 @@ class TriTrainer(Loop):
         lessons = self._taught(self._training) if epoch else self._first_lessons()
         self._fit(epoch, lessons, warm=epoch > 0)
         if epoch == 0:
-            self._balance = self._target.balance(self.model, self._unlabelled)
+            self._balance = self._target.balance(self.model, self._development, self._unlabelled)
         self._target.fit_thresholds(self.model, self._development, self._balance)
         return {"pseudo_labels": [len(lesson.pseudo) for lesson in lessons]}
 
@@ -119,7 +119,7 @@ class TriTrainer(Loop):
         draws = np.random.default_rng(self._seed).integers(
             len(labelled), size=(voters, len(labelled))
         )
-        return [Lesson([labelled[row] for row in rows]) for rows in draws]
+        return [Lesson([labelled[row] for row in np.unique(rows)]) for rows in draws]
 
     def _taught(self, labelled: Sequence[Example]) -> list[Lesson]:
         model, unlabelled = self.model, self._unlabelled
@@ -132,7 +132,7 @@ class TriTrainer(Loop):
         )
 
     def _fit(self, round_: int, lessons: Sequence[Lesson], warm: bool) -> None:
-        """Each member is seeded and saved by itself, so that a recovered round goes on from there."""
+        """Each member is seeded and saved by itself, so that a round can be recovered."""
         for index, member in enumerate(self.model.members):
             name = f"member_{round_}_{index}.th"
             if (self._folder / name).exists():

@@ -52,7 +52,3 @@ class Member(torch.nn.Module, Registrable):
     def require_classes(self) -> None:
         if self.scheme.tagging:
             raise InputError(f"A {type(self).__name__} serves classification only.")
-
-    def targets(self, examples: Sequence[Example]) -> np.ndarray:
-        """The gold column of each unit, end to end."""
-        return np.array([t for one in examples for t in self.scheme.targets(one, one)], int)

@@ -39,7 +39,7 @@ class LinearMember(Member):
 
     def fit(self, lessons: Sequence[Lesson], development: Sequence[Example], warm: bool) -> None:
         examples = lessons[0].examples
-        targets = self.targets(examples)
+        targets = self.scheme.all_targets(examples)
         present = np.unique(targets)
         self.weights.zero_()
         self.bias.fill_(_ABSENT)[present] = 0
@@ -67,7 +67,7 @@ class PooledMember(LinearMember):
     """Reads the mean of a text's word vectors, from each of `encoders`."""
 
     def __init__(
-        self, scheme: Scheme, encoders: List[WordFeatures], strength: float = 0.01
+        self, scheme: Scheme, encoders: List[WordFeatures], strength: float = 0.003
     ) -> None:
         vectors = MeanVectors(encoders)
         super().__init__(scheme, vectors.dim, strength)

@@ -36,7 +36,7 @@ class MultiTaskMember(Member):
     def fit(self, lessons: Sequence[Lesson], development: Sequence[Example], warm: bool) -> None:
         examples = [example for lesson in lessons for example in lesson.examples]
         inputs = self.vectors(examples, fitting=True)
-        targets = torch.from_numpy(self.targets(examples)).to(self.device)
+        targets = torch.from_numpy(self.scheme.all_targets(examples)).to(self.device)
         sizes = torch.tensor([len(lesson.examples) for lesson in lessons])
         voice = torch.arange(self.voices).repeat_interleave(sizes)
 

@@ -1,5 +1,6 @@
 """Any registered classifier or tagger as a member, trained by any registered trainer."""
 
+import random
 from collections.abc import Sequence
 from inspect import signature
 from tempfile import TemporaryDirectory
@@ -28,6 +29,7 @@ class TrainedMember(Member):
 
     token_indexers : Those of the dataset reader, if the model reads the field `tokens`.
     warm_trainer : Trains on from the last round's weights. Without it, each round starts afresh.
+    replay : `warm_trainer` gets a sample of so many labelled examples, beside the pseudo-labels.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class TrainedMember(Member):
         data_loader: Lazy[DataLoader],
         token_indexers: Optional[Dict[str, TokenIndexer]] = None,
         warm_trainer: Optional[Lazy[Trainer]] = None,
+        replay: Optional[int] = None,
     ) -> None:
         super().__init__(scheme)
         if "labels" not in vocab.get_namespaces():
@@ -46,12 +49,16 @@ class TrainedMember(Member):
             raise InputError(f"A wsub_trained member needs {needed} in dataset_reader.")
         self._vocab = vocab
         self._recipe = model
+        self._replay = replay
         self._trainer, self._warm_trainer, self._data_loader = trainer, warm_trainer, data_loader
         self._reader = ExampleReader(token_indexers, label_field=True)
         self.model = model.construct(vocab=vocab)
 
     def fit(self, lessons: Sequence[Lesson], development: Sequence[Example], warm: bool) -> None:
         recipe = self._warm_trainer if warm else None
+        labelled = list(lessons[0].labelled)
+        if recipe and self._replay is not None:
+            labelled = random.sample(labelled, min(self._replay, len(labelled)))
         if recipe is None:
             self.model = self._recipe.construct(vocab=self._vocab).to(self.device)
         # A stock trainer resumes from any checkpoint in its folder, so each fit gets a new one.
@@ -59,7 +66,7 @@ class TrainedMember(Member):
             (recipe or self._trainer).construct(
                 model=self.model,
                 serialization_dir=folder,
-                data_loader=self._loader(lessons[0].examples),
+                data_loader=self._loader([*labelled, *lessons[0].pseudo]),
                 validation_data_loader=self._loader(development),
                 cuda_device=self.device.index if self.device.type == "cuda" else -1,
                 local_rank=0,

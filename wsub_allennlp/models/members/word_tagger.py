@@ -29,7 +29,7 @@ class WordTagger(Member):
     def fit(self, lessons: Sequence[Lesson], development: Sequence[Example], warm: bool) -> None:
         examples = lessons[0].examples
         inputs = self._inputs(examples)
-        targets = torch.from_numpy(self.targets(examples)).to(self.device)
+        targets = torch.from_numpy(self.scheme.all_targets(examples)).to(self.device)
 
         def loss(rows: torch.Tensor) -> torch.Tensor:
             return cross_entropy(self.head(inputs[rows]), targets[rows], label_smoothing=0.02)

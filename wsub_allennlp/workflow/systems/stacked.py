@@ -28,7 +28,9 @@ class Stacked(System):
     def fit(self, job: Job) -> Fitted:
         scheme, examples, local = self._local.held_out(job)
         stored = Step.load(Step.path(self.run, "service")).held_out
-        raw = [one and one.outcome(e.text) for one, e in zip(stored, examples, strict=True)]
+        raw = [
+            one.outcome(e.text) if one else None for one, e in zip(stored, examples, strict=True)
+        ]
         answered = {row: one for row, one in enumerate(raw) if one and one.answer.error is None}
         if len(answered) < _LEAST_ROWS:
             raise Skipped(f"the service answered under {_LEAST_ROWS} labelled rows")
@@ -38,8 +40,8 @@ class Stacked(System):
         }
 
         def fitted(rows: Sequence[int]) -> Stacker:
-            targets = [t for row in rows for t in scheme.targets(examples[row], examples[row])]
-            return Stacker.fit(np.concatenate([inputs[row] for row in rows]), np.array(targets))
+            targets = scheme.all_targets(examples[row] for row in rows)
+            return Stacker.fit(np.concatenate([inputs[row] for row in rows]), targets)
 
         folds = assign_folds([examples[row] for row in answered], _FOLDS, job.seed)
         rows, held_out = np.array([*answered]), list(raw)
