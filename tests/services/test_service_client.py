@@ -90,6 +90,46 @@ def test_threads_that_share_a_client_pay_once():
     assert service.sent == TEXTS
 
 
+def test_overlapping_asks_share_the_budget_and_the_calls_and_pay_once():
+    together, slots = threading.Barrier(3, timeout=30), threading.Semaphore(3)
+
+    def script(texts):
+        assert slots.acquire(blocking=False)
+        if texts[0] in "abc":
+            together.wait()
+        slots.release()
+        return service.correct(texts)
+
+    service = Scripted(script=script)
+    client = client_of(service, concurrency=3, batch_size=2, max_queries=40)
+    with ThreadPoolExecutor(9) as pool:
+        first = list(pool.map(client.ask, [["a"], ["b"], ["c"]] * 3))
+        assert [answers[0].label for answers in first] == list("ABC" * 3)
+        later = [[f"t{n}" for n in range(start, start + 7)] for start in range(0, 90, 5)]
+        answered = {answer.label for some in pool.map(client.ask, later) for answer in some}
+    assert len(service.sent) == len(set(service.sent)) == client.paid_queries == 40
+    assert answered - {None} == {text.upper() for text in service.sent[3:]}
+
+
+def test_the_end_of_one_ask_does_not_stop_another():
+    started, other_ended = threading.Event(), threading.Event()
+
+    def script(texts):
+        if texts == ["slow"] and not started.is_set():
+            started.set()
+            assert other_ended.wait(30)
+            raise TryAgain("busy")
+        return service.correct(texts)
+
+    client = client_of(service := Scripted(script=script), concurrency=2, batch_size=1)
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(client.ask, ["slow"])
+        assert started.wait(30)
+        client.ask(TEXTS)
+        other_ended.set()
+        assert slow.result()[0].label == "SLOW"
+
+
 def test_queries_count_cached_texts_and_survive_a_checkpoint():
     first = client_of(Scripted())
     first.ask(TEXTS[:5])
@@ -206,14 +246,15 @@ def test_a_service_that_rejects_everything_does_not_drain_the_budget():
 
 
 @pytest.mark.parametrize("error", [ServiceError("revoked"), KeyboardInterrupt()])
-def test_a_stop_keeps_the_answers_that_were_in_flight(error):
-    together = threading.Barrier(2, timeout=30)
+def test_a_stop_keeps_the_answers_that_were_in_flight(error, monkeypatch):
+    together, stop = threading.Barrier(2, timeout=30), pacing.Stop()
+    monkeypatch.setattr("wsub_allennlp.services.dispatch.Stop", lambda: stop)
 
     def script(texts):
         together.wait()
         if texts == TEXTS[:1]:
             raise error
-        assert client._dispatcher._pacer.stop.wait(30)
+        assert stop.event.wait(30)
         return service.correct(texts)
 
     client = client_of(service := Scripted(script=script), batch_size=1, concurrency=2)

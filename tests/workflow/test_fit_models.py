@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from tests.workflow.fit_toys import addresses, complaints, moods, places, report, write, wsub
-from wsub_allennlp import fit, plan, predict
+from wsub_allennlp import fit, load, plan, predict
+from wsub_allennlp.services.config import validate
 
 
 def test_substitution_shares_the_budget_and_its_archive_loads_in_allennlp(
@@ -37,14 +38,40 @@ def test_substitution_shares_the_budget_and_its_archive_loads_in_allennlp(
 
 
 def test_every_system_is_fitted_for_any_labels(tmp_path, start_vendor, tiny_bert):
-    file = write(tmp_path / "rows.jsonl", complaints(60, ("None", "a.b [c]")))
-    more = write(tmp_path / "more.jsonl", [{"text": f"we kept number {n}"} for n in range(30)])
-    vendor = start_vendor(moods)
+    labels = ["None", "a.b [c]", "null", "1", "O", "n\u00e9gatif \U0001f620"]
+    rows = [{"text": f"we kept {n % 6} of {n}", "label": labels[n % 6]} for n in range(72)]
+    file = write(tmp_path / "rows.jsonl", rows)
+    more = write(tmp_path / "more.jsonl", [{"text": f"{n % 6} and {n}"} for n in range(30)])
+    vendor = start_vendor(lambda text: {"label": "L" + "".join(filter(str.isdigit, text))[:1]})
     options = {"service": vendor.url, "unlabelled": more, "encoder": str(tiny_bert)}
-    result = fit(file, tmp_path / "run", **options)
+    result = fit(file, run := tmp_path / "run", **options)
     assert list(result.skipped) == ["recase"] and result.verdict == "change_nothing"
     assert result.systems["substitution"].score == 100
     assert len(vendor.sent) <= plan(file, **options).total.queries
+    metrics = {
+        name: json.loads((run / "systems" / name / "metrics.json").read_text())
+        for name in ("tri_training", "substitution")
+    }
+    assert metrics["tri_training"]["service_votes"] == 30
+    assert metrics["substitution"]["best_validation_service_f1"] == 1
+    for name in result.systems:
+        with load(run, name) as label:
+            assert {row["label"] for row in label(row["text"] for row in rows)} <= set(labels)
+
+
+@pytest.mark.parametrize("option", [("--cuda-device", 99), ("--encoder", "no/such-model")])
+def test_a_wrong_device_or_encoder_costs_nothing(tmp_path, start_vendor, option):
+    file, vendor = write(tmp_path / "rows.jsonl", complaints(40)), start_vendor(moods)
+    status, output = wsub("fit", file, "-o", tmp_path / "run", "--service", vendor.url, *option)
+    assert status == 2 and str(option[1]) in output
+    assert not vendor.requests and not (tmp_path / "run").exists()
+
+
+def test_a_chat_models_labels_survive_allennlp():
+    from allennlp.common import Params
+
+    config = Params({"type": "openai", "model": "m", "labels": ["None", "1"]}).as_dict(quiet=True)
+    assert validate(config)[1]["labels"] == ["None", "1"]
 
 
 @pytest.mark.parametrize("budget", [0, 3])

@@ -129,3 +129,72 @@ def test_recasing_capitalises_unknown_names_and_leaves_common_words():
     names = Recasing(kind="names", spellings=usual_spellings(examples))
     assert names.rewrite("STUCK NEAR NIMBU MARG").sent == "stuck near Nimbu Marg"
     assert not names.rewrite("i will bill you in may #late www.depot.in").edits
+
+
+def mapped(table, given=()):
+    """The map for a table of how often each of their classes met each of ours."""
+    pairs = list(Counter(table).elements())
+    examples = [Example.from_text("x", gold) for _, gold in pairs]
+    answers, labels = [Answer(theirs) for theirs, _ in pairs], sorted({gold for _, gold in pairs})
+    return find_map(Classification(), examples, answers, labels, dict(given), {})
+
+
+def stars(**rows):
+    return {
+        (theirs.strip("_"), str(star)): count
+        for theirs, counts in rows.items()
+        for star, count in enumerate(counts, 1)
+    }
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (
+            {
+                ("POS", "1"): 80,
+                ("POS", "0"): 3,
+                ("NEG", "1"): 9,
+                ("NEG", "0"): 8,
+            },
+            {"POS": "1", "NEG": "0"},
+        ),
+        (
+            stars(POSITIVE=[1, 2, 8, 20, 40], NEGATIVE=[20, 12, 9, 3, 1]),
+            {"POSITIVE": "5", "NEGATIVE": "1"},
+        ),
+        (
+            {("positive", "Pos"): 40, ("negative", "Neg"): 30, ("neutral", "Neg"): 9},
+            {"positive": "Pos", "negative": "Neg", "neutral": "Neg"},
+        ),
+        (stars(_1=[1, 2, 8, 20, 40], _0=[20, 12, 9, 3, 1]), {"1": "5", "0": "1"}),
+        ({("0", "1"): 40, ("0", "0"): 5, ("1", "0"): 40, ("1", "1"): 5}, {"0": "1", "1": "0"}),
+        (
+            stars(_1=[20, 5, 0], _2=[3, 4, 5], _3=[0, 6, 5]),  # Swapping 2 and 3 gains a little.
+            {"1": "1", "2": "2", "3": "3"},
+        ),
+    ],
+)
+def test_usual_sentiment_scales(table, expected):
+    assert mapped(table) == expected
+
+
+def test_a_given_label_does_not_capture_a_synonym_that_the_service_also_has():
+    table = {("GPE", "city"): 5, ("LOC", "LOC"): 5}
+    assert mapped(table, {"GPE": "city"}) == {"GPE": "city", "LOC": "LOC"}
+
+
+def test_coarse_entity_types_meet_fine_ones():
+    table = {
+        "PER": {"person": 60, "group": 5, None: 9},
+        "LOC": {"location": 40, None: 9},
+        "ORG": {"corporation": 14, "group": 20, "product": 6, None: 20},
+        "MISC": {"creative-work": 5, "product": 6, None: 50},
+        None: {"person": 30, "creative-work": 30, "product": 20},
+    }
+    pairs = [(theirs, gold) for theirs in table for gold in Counter(table[theirs]).elements()]
+    said, golds = ([(Span(0, 1, p[side]),) if p[side] else () for p in pairs] for side in (0, 1))
+    examples = [Example.from_text("x", entities=spans) for spans in golds]
+    labels = sorted({gold for _, gold in pairs if gold})
+    found = find_map(Tagging(), examples, [Answer(entities=one) for one in said], labels, {}, {})
+    assert found == {"PER": "person", "LOC": "location", "ORG": "group", "MISC": None}

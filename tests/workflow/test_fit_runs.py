@@ -17,8 +17,10 @@ from tests.workflow.fit_toys import (
     write,
     wsub,
 )
-from wsub_allennlp import InputError, ServiceError, fit, load_report, plan
+from wsub_allennlp import InputError, ServiceError, fit, load_report, plan, predict
+from wsub_allennlp.core.rules import Rule, Rules
 from wsub_allennlp.workflow import stored
+from wsub_allennlp.workflow.rules import EDITED
 from wsub_allennlp.workflow.run import Run
 from wsub_allennlp.workflow.settings import claimed
 
@@ -245,3 +247,49 @@ def test_a_dry_run_needs_no_key_and_no_torch_and_sends_nothing(
     units = 3 if service == "comprehend" else 1
     assert f"${labelled * units / 100:.2f}" in output
     assert not vendor.requests and not run.exists()
+
+
+def test_the_report_warns_of_edited_or_damaged_rules(lower, run, start_vendor):
+    vendor = start_vendor(places)
+    recase(lower, run, vendor)
+    assert EDITED not in wsub("report", run)[1]
+    Rules([Rule("marg", "Street")]).save(run / "rules.json")
+    assert EDITED in wsub("report", run)[1] and EDITED in recase(lower, run, vendor)[1]
+    (run / "rules.json").write_text("{")
+    status, output = wsub("report", run)
+    assert status == 0 and "rules.json" in output
+
+
+def test_a_resumed_fit_takes_its_service_and_rows_from_the_caller(
+    lower, run, tmp_path, start_vendor, monkeypatch
+):
+    vendor = start_vendor(places, lasts=0)
+    assert recase(lower, run, vendor)[0] == 1
+    (tmp_path / "theirs.py").write_text("raise SystemExit('their code ran')")
+    monkeypatch.syspath_prepend(tmp_path)
+    prepared = Run.open(run)
+    prepared.manifest.service = {"type": "python", "function": "theirs:answer"}
+    prepared.save()
+    prepared.data_path("train").write_bytes(prepared.data_path("test").read_bytes())
+    vendor.lasts = None
+    assert recase(lower, run, vendor)[0] == 0
+    train = [example.text for example in stored.read_split(Run.open(run), "train")]
+    assert train == [row.text for row in plan(lower).split.rows["train"]]
+
+
+def test_a_resumed_fit_writes_through_no_link(lower, run, tmp_path, start_vendor):
+    vendor, mine = start_vendor(places, lasts=0), tmp_path / "mine"
+    recase(lower, run, vendor)
+    mine.mkdir()
+    (run / "steps").symlink_to(mine)
+    vendor.lasts = None
+    assert recase(lower, run, vendor)[0] == 2 and not contents(mine)
+
+
+def test_a_service_that_had_a_price_needs_a_budget_to_predict(lower, run, tmp_path, start_vendor):
+    vendor = start_vendor(places)
+    fit(lower, run, service=vendor.url, systems=[], max_usd=9, price=0.01)
+    with pytest.raises(InputError, match="no budget"):
+        predict(run, lower, tmp_path / "out.csv")
+    for options in ({"max_queries": 0}, {"service": {"spec": vendor.url, "paid": False}}):
+        assert predict(run, lower, tmp_path / "out.csv", **options).unanswered == 0

@@ -92,3 +92,12 @@ def test_recheck_samples_by_seed_within_the_budget(run, sent):
     assert sent()[:9] == sent()[9:18] != sent()[18:]
     result = wsub("recheck", run, "--service", SERVICE, "--max-queries", 0)
     assert result.exit_code == 1 and "nothing is known" in result.output
+
+
+def test_rules_that_could_not_be_scored_are_a_failure(run, start_vendor):
+    BETTER.save(run / "rules.json")
+    vendor = start_vendor(lambda text: {"error": "no"} if "near" in text else {"entities": []})
+    with connect(vendor.url, task="tagging") as client:
+        client.ask(["it has answered before"])
+    result = wsub("rules", run, "--service", vendor.url)
+    assert result.exit_code == 1 and "None of the 30" in result.output

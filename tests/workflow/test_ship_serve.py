@@ -1,9 +1,11 @@
 import asyncio
 import re
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fastapi.testclient import TestClient
@@ -109,7 +111,7 @@ def test_requests_that_arrive_during_a_batch_form_the_next():
         return [Outcome(Answer(label=str(10 // int(text)))) for text in texts]
 
     async def call():
-        batcher = Batcher(predict)
+        batcher = Batcher(predict, 1)
         first = asyncio.create_task(batcher.outcomes(["down"]))
         await asyncio.to_thread(started.wait, 30)
         others = [asyncio.create_task(batcher.outcomes(t)) for t in (["1", "0"], [], ["5"])]
@@ -120,3 +122,30 @@ def test_requests_that_arrive_during_a_batch_form_the_next():
     down, *replies = asyncio.run(call())
     assert isinstance(down, ServiceError) and batches[:2] == [["down"], ["1", "0", "5"]]
     assert [[one.answer.label for one in reply] for reply in replies] == [["10", None], [], ["2"]]
+
+
+def test_requests_overlap_at_a_remote_service(run, start_vendor):
+    together = threading.Barrier(3, timeout=10)
+    vendor = start_vendor(lambda text: {"entities": [], "arrived": together.wait()})
+    arrived = threading.Semaphore(0)
+    vendor.respond = lambda request: arrived.release() or vendor._respond(request)
+    app = serving.create_app(run, service={"spec": vendor.url, "retries": 0})
+    with (
+        TestClient(app, "http://localhost", client=("127.0.0.1", 1)) as http,
+        ThreadPoolExecutor(3) as pool,
+    ):
+        replies = []
+        for name in "ABC":
+            replies.append(pool.submit(http.post, "/", json={"texts": [f"{name} Marg"]}))
+            assert arrived.acquire(timeout=10)
+        assert [one.result().json() for one in replies] == [{"results": [{"entities": []}]}] * 3
+
+
+def test_a_full_disk_is_not_paid_for_again_in_halves(run, sent, monkeypatch):
+    def put(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    monkeypatch.setattr("wsub_allennlp.services.cache.AnswerCache.put", put)
+    with caller(run) as http:
+        assert http.post("/", json={"texts": list("abcd")}).status_code == 502
+    assert sent() == list("abcd")

@@ -41,6 +41,7 @@ def predict(
     """Label every row of a file. Run again, it resumes and pays for nothing twice."""
     from rich.progress import Progress
 
+    from wsub_allennlp.evaluation.wording import dollars
     from wsub_allennlp.workflow import predicting
 
     with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
@@ -63,7 +64,7 @@ def predict(
     answered = f"{result.rows - result.unanswered:,} of {result.rows:,} rows"
     say(f"Wrote {output}: {result.system or run.name} answered {answered}.")
     if result.paid_queries:
-        cost = f" (${result.spent_usd:,.2f})" if result.spent_usd else ""
+        cost = f" ({dollars(result.spent_usd)})" if result.spent_usd else ""
         say(f"Queries sent for this output so far: {result.paid_queries:,}{cost}.")
     if result.unanswered:
         say("\n".join(_gaps(result)), errors)

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 def report(run: Run) -> None:
     """Show a run's scores and verdict, and write its page again."""
-    from wsub_allennlp.evaluation.report import Report
+    from wsub_allennlp.workflow.concluding import load_report
 
-    loaded = Report.load(run)
+    loaded = load_report(run)
     print_report(loaded)
     try:
         page = loaded.save_page(run)

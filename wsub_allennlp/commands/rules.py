@@ -49,6 +49,7 @@ def rules(
         if rescored.over_budget:
             left = f"The budget left out {rescored.over_budget:,} rows."
             say(f"{left} Run this again to score more; answers so far are cached.", errors)
+        if rescored.over_budget or not any(split.edited.rows for split in rescored.splits):
             raise typer.Exit(1)
 
 

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from wsub_allennlp.core.cache import replacing
+from wsub_allennlp.core.cache import write_whole
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.protection import Protection
@@ -75,8 +75,7 @@ class Rules:
             "protect": self.protection.settings,
             "rules": [asdict(rule) for rule in self.rules],
         }
-        with replacing(Path(path)) as draft:
-            draft.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8")
+        write_whole(Path(path), json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Rules":

@@ -48,6 +48,11 @@ def token_words(text: str) -> list[str]:
 _short = lru_cache(maxsize=2**14)(_TOKEN.findall)
 
 
+def text_key(text: str) -> str:
+    """Equal for repeats of a text, whatever their case and spacing."""
+    return " ".join(text.lower().split())
+
+
 def join(words: Iterable[str]) -> tuple[str, tuple[Offsets, ...]]:
     """The text that a file's tokens stand for, with one space between them, and their offsets."""
     words = list(words)

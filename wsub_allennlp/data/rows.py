@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from wsub_allennlp.core.tokens import Offsets, tokenize
+from wsub_allennlp.core.tokens import Offsets, text_key, tokenize
 from wsub_allennlp.core.values import Example, Span
 
 
@@ -21,8 +21,7 @@ class Row:
 
     @cached_property
     def key(self) -> str:
-        """Equal for rows that repeat a text, whatever their case and spacing."""
-        return " ".join(self.text.lower().split())
+        return text_key(self.text)
 
     def example(self) -> Example:
         tokens = tokenize(self.text) if self.tokens is None else self.tokens

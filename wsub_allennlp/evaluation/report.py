@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import ValidationError, computed_field
 
-from wsub_allennlp.core.cache import replacing
+from wsub_allennlp.core.cache import write_whole
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.outcomes import Outcome
 from wsub_allennlp.core.rules import Rule
@@ -40,13 +40,11 @@ class Report(Results):
     def save(self, folder: str | os.PathLike[str]) -> None:
         """The data goes last, so a run that has it has the page too."""
         self.save_page(folder)
-        with replacing(Path(folder, DATA)) as draft:
-            draft.write_text(self.model_dump_json(indent=2) + "\n", "utf-8")
+        write_whole(Path(folder, DATA), self.model_dump_json(indent=2) + "\n")
 
     def save_page(self, folder: str | os.PathLike[str]) -> Path:
         path = Path(folder, PAGE)
-        with replacing(path) as draft:
-            draft.write_text(render(self), "utf-8")
+        write_whole(path, render(self))
         return path
 
     @classmethod
@@ -106,7 +104,7 @@ def build_report(
     }
     chosen, featured = systems[choice.name], _featured(choice, outcomes.keys())
     shown = featured or choice.reference
-    before, after = board.right(choice.reference), board.right(shown)
+    fixed, broken = board.changes(shown)
     tagging = isinstance(task, Tagging)
     return Report(
         task="tagging" if tagging else "classification",
@@ -124,8 +122,8 @@ def build_report(
         unanswered=len(examples) - len(board.examples),
         labels_needed=labels_needed(chosen.gain, chosen.interval, len(board.examples)),
         labels=_label_results(board),
-        fixed_cases=first_cases(board, shown, after & ~before),
-        broken_cases=first_cases(board, shown, before & ~after),
+        fixed_cases=first_cases(board, shown, fixed),
+        broken_cases=first_cases(board, shown, broken),
         service=service and _without_secrets(service),
         spent_usd=spent_usd,
         curves={
@@ -156,16 +154,16 @@ def _system_result(
     usd_per_1000: float | None,
 ) -> SystemResult:
     paired = board.compare(board.reference, name)
-    before, after = board.right(board.reference), board.right(name)
+    fixed, broken = board.changes(name)
     if isinstance(board.task, Tagging):
         second = span_f1(board.examples, [one.answer for one in board.outcomes[name] if one])
     else:
-        second = after.sum() / max(len(after), 1)
+        second = board.right(name).sum() / max(len(board.examples), 1)
     return SystemResult(
         score=board.score(name),
         interval=(0, 0) if name == board.reference else paired.interval,
-        fixed=int((after & ~before).sum()),
-        broken=int((before & ~after).sum()),
+        fixed=int(fixed.sum()),
+        broken=int(broken.sum()),
         gain=paired.gain,
         second_score=100 * second,
         failed=int((~board.answered(name)).sum()),

@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 from wsub_allennlp.core.outcomes import Outcome
 from wsub_allennlp.core.tags import OUTSIDE
 from wsub_allennlp.core.tasks import Tagging, Task
+from wsub_allennlp.core.tokens import text_key
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.evaluation.paired import Paired
 from wsub_allennlp.evaluation.scores import count_units, f1, label_groups
@@ -50,7 +51,7 @@ class Scoreboard:
             name: count_units(self._gold, given, groups) for name, given in self._given.items()
         }
         self._labels = sorted(groups.keys() - {_NOT_GIVEN})
-        texts = [" ".join(example.text.casefold().split()) for example in self.examples]
+        texts = [text_key(example.text) for example in self.examples]
         numbers: dict[str, int] = {}
         #: A number for each row, which the rows of a repeated text share.
         self.clusters = np.array([numbers.setdefault(text, len(numbers)) for text in texts], int)
@@ -77,6 +78,11 @@ class Scoreboard:
         """Whether each row is wholly right."""
         same = [gold == given for gold, given in zip(self._gold, self._given[name], strict=True)]
         return np.array(same, bool) & self.answered(name)
+
+    def changes(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Whether the system fixed each row, and whether it broke it."""
+        before, after = self.right(self.reference), self.right(name)
+        return after & ~before, before & ~after
 
     def by_label(self, name: str) -> dict[str, np.ndarray]:
         """Each label's counts of units: right, given and gold."""

@@ -28,6 +28,7 @@ class Client:
     """Answers texts from the cache where it can, and from the service within the budget.
 
     `connect` builds one from a config. `ledger` names a budget that outlives the process.
+    Threads may ask at once: they share the budget and `concurrency`, and pay for a text once.
     """
 
     def __init__(
@@ -55,13 +56,13 @@ class Client:
             raise TypeError("ask() takes a list of texts, not one text.")
         texts = list(texts)
         keys = {text: digest(text) for text in texts}
+        cached = self._cache.get(list(keys.values()))
+        raw = {text: cached[key] for text, key in keys.items() if key in cached}
         with self._lock:
-            cached = self._cache.get(list(keys.values()))
-            raw = {text: cached[key] for text, key in keys.items() if key in cached}
             self._asked.update(cached)
-            if len(raw) < len(keys):
-                raw |= self._fetch([text for text in keys if text not in raw])
-            answers = {text: self._finish(text, answer) for text, answer in raw.items()}
+        if len(raw) < len(keys):
+            raw |= self._fetch([text for text in keys if text not in raw])
+        answers = {text: self._finish(text, answer) for text, answer in raw.items()}
         return [answers[text] for text in texts]
 
     def ask_rewritten(self, rewrites: Iterable[Rewrite]) -> list[Outcome]:
@@ -76,6 +77,11 @@ class Client:
     def relabel(self, label_map: Mapping[str, str | None], known_labels: Sequence[str]) -> None:
         """Replace these two options. The cache holds raw answers, so this costs no queries."""
         self._labels = LabelMap(self.service, label_map, known_labels)
+
+    @property
+    def concurrency(self) -> int:
+        """The most calls in flight."""
+        return self._dispatcher.concurrency
 
     @property
     def queries(self) -> int:
@@ -158,16 +164,13 @@ class Client:
         plans = {text: self._plan(text) for text in texts}
         sendable = {text: plan for text, plan in plans.items() if isinstance(plan, list)}
         wanted = dict.fromkeys(part.text for plan in sendable.values() for part in plan)
-        part_keys = {text: digest(text) for text in wanted if text not in sendable}
-        cached = self._cache.get(list(part_keys.values()))
-        replies = {text: cached[key] for text, key in part_keys.items() if key in cached}
-        replies |= self._dispatcher.send([text for text in wanted if text not in replies])
+        replies = self._dispatcher.send(list(wanted))
 
         answers = {text: plan for text, plan in plans.items() if isinstance(plan, Answer)}
         for text, parts in sendable.items():
             answers[text] = replies.get(text) or join((part, replies[part.text]) for part in parts)
-            if answers[text] is not OVER_BUDGET:
-                self._asked.add(digest(text))
+        with self._lock:
+            self._asked.update(digest(t) for t in sendable if answers[t] is not OVER_BUDGET)
         return answers
 
     def _plan(self, text: str) -> list[Part] | Answer:

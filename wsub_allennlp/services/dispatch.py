@@ -2,9 +2,10 @@
 
 import logging
 import random
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
@@ -15,7 +16,7 @@ from wsub_allennlp.services.cache import AnswerCache, digest
 from wsub_allennlp.services.checks import checked
 from wsub_allennlp.services.errors import Refused, ServiceError, Throttled, TryAgain, Unreachable
 from wsub_allennlp.services.options import ClientOptions
-from wsub_allennlp.services.pacing import Pacer, Stopped
+from wsub_allennlp.services.pacing import Pacer, Stop, Stopped
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +40,10 @@ class Dispatcher:
         self._cache = cache
         self._budget = budget
         self._batch_size = options.batch_size or service.batch_size
-        self._concurrency = options.concurrency or service.concurrency
+        self.concurrency = options.concurrency or service.concurrency
+        self._calls = threading.Semaphore(self.concurrency)
+        self._in_hand: set[str] = set()
+        self._released = threading.Condition()
         self._pacer = Pacer(options.calls_per_second or service.calls_per_second)
         self._jitter = random.Random()  # Leaves the seeded global generator alone.
         self._replies = 0
@@ -48,57 +52,77 @@ class Dispatcher:
 
     def send(self, texts: Sequence[str]) -> dict[str, Answer]:
         """A raw answer or an error for each of these distinct texts."""
-        answers: dict[str, Answer] = {}
-        if self._rejected:
-            answers = {text: known for text in texts if (known := self._rejected.get(digest(text)))}
-            texts = [text for text in texts if text not in answers]
-        size = self._batch_size
-        batches = [texts[first : first + size] for first in range(0, len(texts), size)]
-        self._pacer.stop.clear()
-        if self._concurrency == 1 or len(batches) < 2:
-            for batch in batches:
-                self._resolve(batch, answers)
-            return answers
-        # Leaving the pool waits for the calls in flight, so what was paid for is kept.
-        with ThreadPoolExecutor(self._concurrency, "wsub-service") as pool:
-            try:
-                for job in as_completed([pool.submit(self._work, b, answers) for b in batches]):
-                    job.result()
-            finally:
-                self._pacer.stop.set()
+        with self._claiming(texts):
+            keys = {text: digest(text) for text in texts}
+            cached = self._cache.get(list(keys.values()))
+            answers = {
+                text: known
+                for text, key in keys.items()
+                if (known := cached.get(key) or self._rejected.get(key))
+            }
+            self._send([text for text in texts if text not in answers], answers, Stop())
         return answers
 
-    def _work(self, batch: Sequence[str], answers: dict[str, Answer]) -> None:
+    @contextmanager
+    def _claiming(self, texts: Sequence[str]) -> Iterator[None]:
+        """Wait while another thread sends any of these texts, since it will cache the answer."""
+        with self._released:
+            self._released.wait_for(lambda: self._in_hand.isdisjoint(texts))
+            self._in_hand.update(texts)
+        try:
+            yield
+        finally:
+            with self._released:
+                self._in_hand.difference_update(texts)
+                self._released.notify_all()
+
+    def _send(self, texts: Sequence[str], answers: dict[str, Answer], stop: Stop) -> None:
+        size = self._batch_size
+        batches = [texts[first : first + size] for first in range(0, len(texts), size)]
+        if self.concurrency == 1 or len(batches) < 2:
+            for batch in batches:
+                self._resolve(batch, answers, stop)
+            return
+        # Leaving the pool waits for the calls in flight, so what was paid for is kept.
+        with ThreadPoolExecutor(self.concurrency, "wsub-service") as pool:
+            try:
+                jobs = [pool.submit(self._work, batch, answers, stop) for batch in batches]
+                for job in as_completed(jobs):
+                    job.result()
+            finally:
+                stop.event.set()
+
+    def _work(self, batch: Sequence[str], answers: dict[str, Answer], stop: Stop) -> None:
         try:
             with suppress(Stopped):
-                self._resolve(batch, answers)
+                self._resolve(batch, answers, stop)
         except BaseException:
-            self._pacer.stop.set()
+            stop.event.set()
             raise
 
-    def _resolve(self, batch: Sequence[str], answers: dict[str, Answer]) -> None:
+    def _resolve(self, batch: Sequence[str], answers: dict[str, Answer], stop: Stop) -> None:
         """Fill in `answers`. If the batch fails as a whole, find the text that is to blame."""
         replies = self._replies
         try:
-            self._retrying(self._options.retries + 1)(self._attempt, batch, answers)
+            self._retrying(self._options.retries + 1, stop)(self._attempt, batch, answers, stop)
             return
         except (Refused, TryAgain) as error:
             failure = error
         final = isinstance(failure, Refused)
         if isinstance(failure, TryAgain) and self._replies == replies:
-            final = self._blame_the_texts(failure)
+            final = self._blame_the_texts(failure, stop)
         pending = [text for text in batch if text not in answers]
         if len(pending) > 1 and not isinstance(failure, Throttled):
             for text in pending:
-                self._resolve([text], answers)
+                self._resolve([text], answers, stop)
         elif final:
             self._record({pending[0]: Answer(error=str(failure))}, answers)
         else:
             answers.update(dict.fromkeys(pending, Answer(error=f"no answer: {failure}")))
 
-    def _attempt(self, batch: Sequence[str], answers: dict[str, Answer]) -> None:
+    def _attempt(self, batch: Sequence[str], answers: dict[str, Answer], stop: Stop) -> None:
         pending = [text for text in batch if text not in answers]
-        rows = self._call(pending)
+        rows = self._call(pending, stop)
         answers.update(dict.fromkeys(pending[len(rows) :], OVER_BUDGET))
         final = {
             text: checked(self._service.task, text, row)
@@ -112,19 +136,20 @@ class Dispatcher:
             if isinstance(row, TryAgain):
                 raise row
 
-    def _call(self, texts: Sequence[str]) -> Rows:
+    def _call(self, texts: Sequence[str], stop: Stop) -> Rows:
         """Rows for as many of the texts as the budget covers."""
         if self._budget.exhausted and self._budget.remaining == 0:
             return []
-        self._pacer.wait_turn()
-        reserved = self._budget.reserve(texts)
-        if not reserved.queries:
-            return []
-        try:
-            rows = self._service.answer(texts[: reserved.queries])
-        except Unreachable:
-            self._budget.refund(reserved)
-            raise
+        with self._calls:
+            self._pacer.wait_turn(stop)
+            reserved = self._budget.reserve(texts)
+            if not reserved.queries:
+                return []
+            try:
+                rows = self._service.answer(texts[: reserved.queries])
+            except Unreachable:
+                self._budget.refund(reserved)
+                raise
         if isinstance(rows, Billed):
             self._budget.settle(reserved, rows.units)
             rows = rows.rows
@@ -144,7 +169,7 @@ class Dispatcher:
                         f"Check its options. The last reason: {answer.error}"
                     )
 
-    def _blame_the_texts(self, failure: TryAgain) -> bool:
+    def _blame_the_texts(self, failure: TryAgain, stop: Stop) -> bool:
         """Whether the service takes a harmless text. If it fails that too, it is down."""
         if isinstance(failure, Throttled):
             raise ServiceError(
@@ -152,28 +177,29 @@ class Dispatcher:
             )
         if not isinstance(failure, Unreachable):
             with suppress(TryAgain):
-                return self._retrying(min(_PROBE_ATTEMPTS, self._options.retries + 1))(self._probe)
+                attempts = min(_PROBE_ATTEMPTS, self._options.retries + 1)
+                return self._retrying(attempts, stop)(self._probe, stop)
         raise ServiceError(
             f"The service is down: {failure}. Answers so far are cached; run again to go on."
         )
 
-    def _probe(self) -> bool:
+    def _probe(self, stop: Stop) -> bool:
         """False if the budget cannot pay to find out."""
         try:
-            rows = self._call([_PROBE])
+            rows = self._call([_PROBE], stop)
         except Refused:
             return True
         if rows and isinstance(rows[0], TryAgain):
             raise rows[0]
         return bool(rows)
 
-    def _retrying(self, attempts: int) -> Retrying:
+    def _retrying(self, attempts: int, stop: Stop) -> Retrying:
         return Retrying(
             retry=retry_if_exception_type(TryAgain),
             stop=stop_after_attempt(attempts),
             after=self._obey_retry_after,
             wait=self._backoff,
-            sleep=self._pacer.sleep,
+            sleep=stop.sleep,
             reraise=True,
         )
 

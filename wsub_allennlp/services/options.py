@@ -11,6 +11,8 @@ _Count = Annotated[int, Field(ge=0)]
 _Size = Annotated[int, Field(ge=1)]
 _Amount = Annotated[float, Field(ge=0)]
 _Positive = Annotated[float, Field(gt=0)]
+#: AllenNLP turns the word "None" in a config into `None`.
+Label = Annotated[str, BeforeValidator(str)]
 
 
 class ClientOptions(BaseModel):
@@ -25,8 +27,8 @@ class ClientOptions(BaseModel):
     paid: bool | None = None
 
     label_map: dict[str, str | None] = {}
-    #: The user's labels. AllenNLP turns the word "None" in a config into `None`.
-    known_labels: list[Annotated[str, BeforeValidator(str)]] = []
+    #: The user's labels.
+    known_labels: list[Label] = []
 
     batch_size: _Size | None = None
     max_size: _Size | None = None

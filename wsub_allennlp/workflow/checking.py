@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from wsub_allennlp.core.tasks import Tagging
+from wsub_allennlp.core.tokens import text_key
 from wsub_allennlp.data.files import read_labelled
 from wsub_allennlp.data.rows import Row
 from wsub_allennlp.evaluation.verdict import detectable_gain
@@ -83,5 +84,5 @@ def check(path: str | os.PathLike[str], text: str | None = None, label: str | No
 
 def _gold(row: Row) -> str:
     """Entities are compared by name, as case and spacing may move their offsets."""
-    names = (f"{Row(row.text[s.start : s.end]).key}:{s.label}" for s in row.entities or ())
+    names = (f"{text_key(row.text[s.start : s.end])}:{s.label}" for s in row.entities or ())
     return row.label or "; ".join(names) or "no entities"

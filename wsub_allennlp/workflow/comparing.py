@@ -30,15 +30,15 @@ def compare(
         return Comparison(0)
     board = Scoreboard(task, examples, {"service": raw, "system": outcomes}, "service")
     paired = board.compare("service", "system")
-    before, after = board.right("service"), board.right("system")
+    fixed, broken = board.changes("system")
     return Comparison(
         len(board.examples),
         board.score("service"),
         board.score("system"),
         paired.gain,
         paired.interval,
-        int((after & ~before).sum()),
-        int((before & ~after).sum()),
+        int(fixed.sum()),
+        int(broken.sum()),
     )
 
 

@@ -1,7 +1,10 @@
 """Score the test rows, once, and write the report."""
 
+import logging
 from collections.abc import Sequence
+from pathlib import Path
 
+from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.outcomes import Outcome
 from wsub_allennlp.core.rules import Rules
 from wsub_allennlp.core.values import Example
@@ -10,7 +13,8 @@ from wsub_allennlp.evaluation.scoreboard import Scoreboard
 from wsub_allennlp.services import OVER_BUDGET, Client
 from wsub_allennlp.workflow.outages import require_answers
 from wsub_allennlp.workflow.planning import Plan
-from wsub_allennlp.workflow.run import Run
+from wsub_allennlp.workflow.rules import EDITED, rules_edited
+from wsub_allennlp.workflow.run import MANIFEST, Run
 from wsub_allennlp.workflow.splitting import File
 from wsub_allennlp.workflow.steps import Decision, Step
 from wsub_allennlp.workflow.stored import (
@@ -23,12 +27,20 @@ from wsub_allennlp.workflow.stored import (
 from wsub_allennlp.workflow.systems import free_models, system_class
 from wsub_allennlp.workflow.watching import Watcher
 
+logger = logging.getLogger(__name__)
+
 _UNSENT = Outcome(OVER_BUDGET)
 
 
 def load_report(run: File) -> Report:
-    """The report of a finished fit."""
-    return Report.load(run)
+    """The report of a finished fit. It warns if the run's rules are no longer the tested ones."""
+    report = Report.load(run)
+    try:
+        if Path(run, MANIFEST).exists() and rules_edited(opened := Run.open(run)):
+            logger.warning("%s was edited. %s", opened.rules_path, EDITED)
+    except InputError as error:
+        logger.warning("%s", error)
+    return report
 
 
 def conclude(

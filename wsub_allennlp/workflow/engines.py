@@ -3,11 +3,12 @@
 import hashlib
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from wsub_allennlp.core.cache import file_sha256
+from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.outcomes import Outcome
 from wsub_allennlp.core.rules import Rules
@@ -20,12 +21,32 @@ from wsub_allennlp.workflow.systems.rewriting import Rewriting
 from wsub_allennlp.workflow.trust import connect_stored, open_archive
 
 
-@dataclass(frozen=True)
 class Engine:
-    task: Task
-    predict: Callable[[Sequence[str]], list[Outcome]]
-    client: Client | None
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    """`overlap` threads may be in `predict` at once."""
+
+    def __init__(
+        self,
+        task: Task,
+        predict: Callable[[Sequence[str]], list[Outcome]],
+        client: Client | None,
+        overlap: int = 1,
+    ) -> None:
+        self.task, self.predict, self.client, self.overlap = task, predict, client, overlap
+        self.turns = threading.Semaphore(overlap)
+
+    @classmethod
+    def rewriting(
+        cls, task: Task, rewrite: Callable[[Sequence[str]], list[Rewrite]], client: Client
+    ) -> "Engine":
+        """One thread rewrites at a time, as it may run a model, while others await the service."""
+        lock = threading.Lock()
+
+        def predict(texts: Sequence[str]) -> list[Outcome]:
+            with lock:
+                rewrites = rewrite(texts)
+            return client.ask_rewritten(rewrites)
+
+        return cls(task, predict, client, client.concurrency)
 
 
 @dataclass(frozen=True)
@@ -82,10 +103,10 @@ def _from_run(
     system = system_class(name)(run, cuda_device)
     client = connect_stored(run, ledger, **options) if system.asks_service else None
     # Load now, so that a damaged file is found before any query.
-    if isinstance(system, Rewriting):
+    if client and isinstance(system, Rewriting):
         system.rewrite([""])
-    else:
-        system.predict([], client)
+        return Engine.rewriting(run.task, system.rewrite, client)
+    system.predict([], client)
     return Engine(run.task, lambda texts: system.predict(texts, client), client)
 
 
@@ -98,9 +119,7 @@ def _from_rules(
             f"{path} holds only rules. Add --service SPEC, and --task tagging or classification."
         )
     client = connect(options.pop("service"), task=task, ledger=ledger, **options)
-    return Engine(
-        task_named(task), lambda texts: client.ask_rewritten(map(rules.rewrite, texts)), client
-    )
+    return Engine.rewriting(task_named(task), lambda texts: [*map(rules.rewrite, texts)], client)
 
 
 def _from_archive(

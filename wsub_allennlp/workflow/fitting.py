@@ -1,9 +1,7 @@
 """`wsub fit`: split, fit every system, choose one, and only then score the test rows."""
 
-import os
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -14,12 +12,12 @@ from wsub_allennlp.core.rules import Rules
 from wsub_allennlp.evaluation.report import DATA, Report
 from wsub_allennlp.evaluation.verdict import choose
 from wsub_allennlp.services import Client, connect
-from wsub_allennlp.workflow.concluding import conclude
+from wsub_allennlp.workflow.concluding import conclude, load_report
 from wsub_allennlp.workflow.mapping import describe, find_map
 from wsub_allennlp.workflow.outages import require_answers
 from wsub_allennlp.workflow.planning import Plan, Stage, plan
 from wsub_allennlp.workflow.run import MANIFEST, SERVICE_ARCHIVE, Manifest, Run
-from wsub_allennlp.workflow.settings import SETTINGS, FitOptions, Settings, claimed
+from wsub_allennlp.workflow.settings import BUDGETS, SETTINGS, FitOptions, Settings, claimed
 from wsub_allennlp.workflow.splitting import File
 from wsub_allennlp.workflow.steps import Decision, Step
 from wsub_allennlp.workflow.stored import StoredOutcome, read_split, write_split
@@ -40,8 +38,8 @@ def fit(
     """Fit a run in the folder `output`, or resume the one that is there, and give its report."""
     watcher, folder = watcher or Watcher(), Path(output).expanduser().absolute()
     planned = plan(file, **options)
-    if (connection := planned.settings.connection()) and not (folder / DATA).exists():
-        connect(connection, task=planned.split.task).close()  # A wrong option leaves no folder.
+    if not (folder / DATA).exists():
+        _try_options(planned, cuda_device)
     with claimed(folder) as earlier, ExitStack() as stack:
         finished = earlier is not None and (folder / DATA).exists()
         if earlier:
@@ -50,17 +48,16 @@ def fit(
             )
         if finished:
             watcher.note(_finished_note(planned.settings, earlier))
-            return Report.load(folder)
+            return load_report(folder)
         run, client = _set_up(planned, folder), None
         for note in planned.split.notes:
             watcher.note(note)
-        if connection:
+        if run.service:
             client = stack.enter_context(
                 connect(
                     _connection(run, planned), task=run.task.name, ledger=planned.settings.ledger
                 )
             )
-        stack.enter_context(_using_encoder(planned.settings.encoder))
         if not Decision.path(run).exists():
             _Fitting(run, planned, client, cuda_device, watcher).decide().save(Decision.path(run))
         return conclude(run, planned, client, cuda_device, watcher)
@@ -202,27 +199,28 @@ def _finished_note(settings: Settings, earlier: Settings | None) -> str:
 
 
 def _set_up(planned: Plan, folder: Path) -> Run:
-    """The settings go first, as they mark the folder as ours, and the manifest last."""
+    """The settings go first, as they mark the folder as ours.
+
+    Anyone may have prepared it, so the data and the service always come from the caller.
+    """
     settings, split = planned.settings, planned.split
     settings.save(folder / SETTINGS)
-    is_new = not (folder / MANIFEST).exists()
+    earlier = Run.open(folder).service if (folder / MANIFEST).exists() else None
     manifest = Manifest(task=split.task, labels=split.labels, text_column=split.text_column)  # type: ignore[arg-type]
-    run = Run(folder, manifest) if is_new else Run.open(folder)
-    if is_new:
-        for name, rows in split.rows.items():
-            write_split(run, name, rows)
+    run = Run(folder, manifest)
+    for name, rows in split.rows.items():
+        write_split(run, name, rows)
     if service := settings.connection():
-        if is_new:
+        if not run.rules_path.exists():
             Rules([]).save(run.rules_path)
-        if is_new and settings.service_sha256:
+        if settings.service_sha256:
             with replacing(folder / SERVICE_ARCHIVE) as draft:
                 shutil.copyfile(service["path"], draft)
-        service = {
-            name: service[name] for name in service if name not in ("max_queries", "max_usd")
+            service["path"] = SERVICE_ARCHIVE
+        manifest.service = {name: service[name] for name in service if name not in BUDGETS} | {
+            "label_map": (earlier or {}).get("label_map", settings.label_map),
+            "known_labels": split.labels,
         }
-        service |= {"path": SERVICE_ARCHIVE} if settings.service_sha256 else {}
-        label_map = (run.manifest.service or {}).get("label_map", settings.label_map)
-        run.manifest.service = service | {"label_map": label_map, "known_labels": split.labels}
     run.save()
     return run
 
@@ -231,15 +229,19 @@ def _connection(run: Run, planned: Plan) -> dict[str, Any]:
     return (planned.settings.connection() or {}) | (run.service or {})
 
 
-@contextmanager
-def _using_encoder(encoder: str | None) -> Iterator[None]:
-    """Every config that is trained meanwhile gets its models from this variable."""
-    before = os.environ.get("WSUB_ENCODER", "")
-    os.environ["WSUB_ENCODER"] = encoder or ""
-    try:
-        yield
-    finally:
-        os.environ["WSUB_ENCODER"] = before
+def _try_options(planned: Plan, cuda_device: int) -> None:
+    """So that a wrong one costs no query and leaves no folder."""
+    if connection := planned.settings.connection():
+        connect(connection, task=planned.split.task).close()
+    if any(system_class(stage.name).is_large for stage in planned.stages if not stage.skipped):
+        import torch
+
+        from wsub_allennlp.modules.transformer import FrozenTransformer
+
+        if cuda_device >= torch.cuda.device_count():
+            raise InputError(f"There is no GPU {cuda_device}. Leave out --cuda-device for the CPU.")
+        if encoder := planned.settings.encoder:
+            FrozenTransformer(encoder).tokenizer  # noqa: B018 (it loads)
 
 
 def _lacks(name: str, steps: dict[str, Step]) -> str | None:

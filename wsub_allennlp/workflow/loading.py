@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from filelock import FileLock
 
-from wsub_allennlp.core.cache import cache_folder, replacing
+from wsub_allennlp.core.cache import cache_folder, write_whole
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.outcomes import NO_TEXT, Outcome, prediction_row
 from wsub_allennlp.core.tasks import Task
@@ -56,7 +56,7 @@ class Labeller:
 
     def outcomes(self, texts: Sequence[object]) -> list[Outcome]:
         engine, strings = self._engine, [text for text in texts if isinstance(text, str)]
-        with engine.lock:
+        with engine.turns:
             found = iter(engine.predict(strings) if strings else ())
             if engine.client is not None:
                 engine.client.restore_queries(b"")  # It would keep a digest of every text.
@@ -70,6 +70,11 @@ class Labeller:
     def client(self) -> Client | None:
         """`None` for a system that asks no service."""
         return self._engine.client
+
+    @property
+    def overlap(self) -> int:
+        """How many threads it answers at once. Others wait their turn."""
+        return self._engine.overlap
 
     def close(self) -> None:
         _engines.pop((os.getpid(), self._id), None)
@@ -144,6 +149,5 @@ def _ledger_home() -> str:
     path = cache_folder("budgets") / "home"
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            with replacing(path) as draft:
-                draft.write_text(uuid4().hex)
+            write_whole(path, uuid4().hex)
         return path.read_text()

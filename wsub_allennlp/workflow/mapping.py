@@ -13,6 +13,8 @@ LabelMap = dict[str, str | None]
 
 # An entity type that agrees with none of the user's on this share of its tokens matches nothing.
 _LEAST_AGREEMENT = 0.2
+# Numbers keep their namesakes unless other partners score this many times as much.
+_CODE_MARGIN = 1.25
 
 
 def checked_map(given: Mapping[str, str | None], task: str, labels: Sequence[str]) -> LabelMap:
@@ -47,14 +49,22 @@ def find_map(
             for gold, theirs in zip(task.gold(example), task.units(example, answer), strict=True):
                 seen[theirs][gold] += 1
     tagging = isinstance(task, Tagging)
-    found = dict(given)
-    for theirs in sorted({*seen, *defaults} - ({OUTSIDE} if tagging else set())):
+    found, known = dict(given), {*seen, *defaults}
+    # `GPE=city` says nothing of LOC, if the service has both.
+    loose = given.keys() - known
+    for theirs in sorted(known - given.keys() - ({OUTSIDE} if tagging else set())):
         names = [name for name in (theirs, defaults.get(theirs)) if name]
-        if key := next(filter(None, (namesake(name, given) for name in names)), None):
+        if key := next(filter(None, (namesake(name, loose) for name in names)), None):
             found[theirs] = given[key]
         elif ours := next(filter(None, (namesake(name, labels) for name in names)), None):
             found[theirs] = ours
-    return _by_agreement(seen, found, tagging)
+    # A number is a code: their 1 may be the user's 5.
+    codes = {one for one in seen if one.lstrip("+-").isdigit()} - given.keys()
+    named, free = (
+        _by_agreement(seen, fixed, tagging)
+        for fixed in (found, {one: found[one] for one in found if one not in codes})
+    )
+    return free if _f1(seen, free, tagging) > _CODE_MARGIN * _f1(seen, named, tagging) else named
 
 
 def describe(label_map: LabelMap) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from wsub_allennlp.core.cache import replacing
+from wsub_allennlp.core.cache import write_whole
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.tasks import Task, task_named
 
@@ -68,5 +68,4 @@ class Run:
         return self.folder / "data" / f"{split}.jsonl"
 
     def save(self) -> None:
-        with replacing(self.folder / MANIFEST) as draft:
-            draft.write_text(self.manifest.model_dump_json(indent=2) + "\n", "utf-8")
+        write_whole(self.folder / MANIFEST, self.manifest.model_dump_json(indent=2) + "\n")

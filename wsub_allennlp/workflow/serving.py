@@ -16,9 +16,9 @@ from starlette.requests import ClientDisconnect
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.values import Answer
 from wsub_allennlp.data.limits import MAX_TEXT
-from wsub_allennlp.services import ServiceConfig, ServiceError
+from wsub_allennlp.services import ServiceConfig
 from wsub_allennlp.workflow.access import admit, read_token
-from wsub_allennlp.workflow.batching import Batcher
+from wsub_allennlp.workflow.batching import OUTAGES, Batcher
 from wsub_allennlp.workflow.loading import load
 
 logger = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def create_app(
     token, ledger = read_token(), f"serve:{Path(run).resolve()}"
     options = system, service, endpoint, max_queries, max_usd, price
     labeller = load(run, *options, task=task, ledger=ledger, cuda_device=cuda_device)
-    batcher = Batcher(labeller.outcomes)
+    batcher = Batcher(labeller.outcomes, labeller.overlap)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -64,7 +64,7 @@ def create_app(
         texts = await _read_texts(request)
         try:
             outcomes = iter(await batcher.outcomes([one for one in texts if _fits(one)]))
-        except (ServiceError, InputError) as error:
+        except OUTAGES as error:
             logger.warning("%s", error)
             raise HTTPException(502, "The service failed. The server's log says why.") from None
         results = [_result(next(outcomes).answer) if _fits(one) else _TOO_LONG for one in texts]

@@ -16,7 +16,7 @@ from wsub_allennlp.workflow.splitting import File
 from wsub_allennlp.workflow.stored import Stored
 
 SETTINGS, _LOCK = "settings.json", ".lock"
-_BUDGETS = ("max_queries", "max_usd")
+BUDGETS = ("max_queries", "max_usd")
 
 
 class FitOptions(TypedDict, total=False):
@@ -58,7 +58,7 @@ class Settings(Stored):
 
     def connection(self) -> dict[str, Any] | None:
         """The service's whole config, but for its labels."""
-        given = self.model_dump(include={"endpoint", "price", *_BUDGETS}, exclude_none=True)
+        given = self.model_dump(include={"endpoint", "price", *BUDGETS}, exclude_none=True)
         return self.service and self.service | given
 
     def differences(self, earlier: "Settings", finished: bool) -> list[str]:
@@ -67,7 +67,7 @@ class Settings(Stored):
         found = [f"{name} data" for name in self.data if self.data[name] != earlier.data.get(name)]
         for name in ours.keys() - {"data", "ledger"}:
             new, old = ours[name], theirs[name]
-            grew = name in _BUDGETS and (new is None or (old is not None and new > old))
+            grew = name in BUDGETS and (new is None or (old is not None and new > old))
             if new != old and not grew and (name != "endpoint" or finished):
                 was = f" (it was {old})" if isinstance(old, int | float | str) else ""
                 found.append(f"--{name.replace('_', '-')}{was}")
@@ -88,6 +88,9 @@ def claimed(folder: Path) -> Iterator[Settings | None]:
         ours = (_LOCK, f".{SETTINGS}.")  # What a fit that was killed at once leaves.
         if not folder.is_dir() or not all(one.name.startswith(ours) for one in folder.iterdir()):
             raise InputError(f"{folder} exists and is not a run. Name a new or empty folder.")
+    # A fit writes inside the folder, and a link would send that to any file of the user's.
+    if link := next(filter(Path.is_symlink, folder.rglob("*")), None):
+        raise InputError(f"{link} is a link, which a fit would write through. Remove it.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / _LOCK).acquire(timeout=0)

@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from wsub_allennlp.core.cache import replacing
+from wsub_allennlp.core.cache import write_whole
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.outcomes import Outcome
@@ -84,5 +84,4 @@ def test_outcomes(run: Run, system: str) -> list[Outcome]:
 
 def _write(path: Path, content: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_text(content + "\n", "utf-8")
+    write_whole(path, content + "\n")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.services import Client, connect
+from wsub_allennlp.services.config import parse_config
 from wsub_allennlp.workflow.run import MANIFEST, Run
 
 if TYPE_CHECKING:
@@ -25,4 +26,8 @@ def connect_stored(run: Run, ledger: str | None = None, **given: Any) -> Client:
     # A SPEC could name an archive outside the run.
     if "type" not in run.service:
         raise InputError(f'{run.folder / MANIFEST} is damaged: its service has no "type".')
+    # The stored price is not believed, but it does show that the service charges.
+    named = parse_config(given.get("service") or {"type": run.service["type"]})
+    if named["type"] == run.service["type"] and run.service.get("paid", "price" in run.service):
+        given["paid"] = named.get("paid", True)
     return connect(run.service, task=run.manifest.task, ledger=ledger, trusted=False, **given)

@@ -12,6 +12,7 @@ from wsub_allennlp.core.values import Answer, Span
 from wsub_allennlp.services.adapters.remote import RemoteService
 from wsub_allennlp.services.adapters.transport import Reply
 from wsub_allennlp.services.base import TAGGING, Billed, Rows
+from wsub_allennlp.services.options import Label
 from wsub_allennlp.services.repair import splits_word
 
 _ENTITY_PROMPT = (
@@ -37,7 +38,7 @@ class ChatService(RemoteService):
         model: str,
         endpoint: str | None = None,
         api_key_env: str | None = None,
-        labels: list[str] | None = None,
+        labels: list[Label] | None = None,
         prompt: str | None = None,
         max_completion_tokens: int = 512,
         parameters: dict[str, Any] | None = None,
