@@ -11,6 +11,7 @@ from allennlp.nn.util import get_text_field_mask
 
 from wsub_allennlp.core.tags import OUTSIDE
 from wsub_allennlp.core.values import Example
+from wsub_allennlp.modules.bilstm import encode
 from wsub_allennlp.modules.viterbi import best_paths
 
 
@@ -44,7 +45,7 @@ class Tagger(Model):
         example: Optional[List[Example]] = None,
     ) -> Dict[str, Any]:
         mask = get_text_field_mask(tokens)
-        encoded = self.encoder(self.dropout(self.embedder(tokens)), mask)
+        encoded = encode(self.encoder, self.dropout(self.embedder(tokens)), mask)
         logits = self.projection(self.dropout(encoded))
         paths = best_paths(self.crf, logits, mask)
         output: Dict[str, Any] = {"tags": [[self._tags[tag] for tag in path] for path in paths]}
