@@ -65,6 +65,12 @@ class Material:
     encoders: Mapping[str, WordFeatures]
     ask: Callable[[Sequence[str]], list[Answer]]
 
+    @property
+    def device(self) -> torch.device:
+        """Where the policy's encoders run, and so where a proposer's own models should."""
+        devices = (encoder.transformer.device for encoder in self.encoders.values())
+        return next(devices, torch.device("cpu"))
+
 
 class Proposer(torch.nn.Module, Registrable):
     """What `fit` puts in `learned`, in plain types, is saved with the weights."""

@@ -92,6 +92,7 @@ class MaskedLanguageModel(Ranker):
         self, found: Occurrences, known: Mapping[str, int], material: Material
     ) -> torch.Tensor:
         model = FrozenTransformer(self._model_name, transformers.AutoModelForMaskedLM)
+        model.device = material.device
         pieces, mask = whole_words(model), model.tokenizer.mask_token_id
         ids = torch.tensor([pieces.get(word, 0) for word in known])
         # Only the known words' logits are needed, and the whole vocabulary's are slow.
@@ -111,7 +112,7 @@ class MaskedLanguageModel(Ranker):
                 for logits, (row, sequence) in zip(
                     result.logits, (chunk[i] for i in batch), strict=True
                 ):
-                    scores[row] += logits[sequence.index(mask)].float()
+                    scores[row] += logits[sequence.index(mask)].float().cpu()
         # Contexts are not independent evidence, so their sum is damped.
         return (scores / 2).masked_fill(absent, -1e9)
 
@@ -143,6 +144,8 @@ class MultilingualNeighbours(Ranker):
         self, found: Occurrences, known: Mapping[str, int], material: Material
     ) -> torch.Tensor:
         words = [(word,) for word in [*found, *known]]
-        vectors = torch.cat(WordFeatures(self._model_name)(words, remember=True)).float()
+        encoder = WordFeatures(self._model_name)
+        encoder.transformer.device = material.device
+        vectors = torch.cat(encoder(words, remember=True)).float()
         vectors = normalize(vectors - vectors.mean(0))
         return 25 * vectors[: len(found)] @ vectors[len(found) :].T
