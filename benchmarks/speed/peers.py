@@ -23,7 +23,7 @@ from wsub_allennlp.modules.transformer import fastest_dtype
 from wsub_allennlp.predictors.archive_service import model_answers
 from wsub_allennlp.predictors.opening import open_archive
 
-PIPELINE_BATCHES = (1, 2, 4, 8, 32)
+PIPELINE_BATCHES = (1, 2, 4, 16)
 TAGGER_BATCHES = (8, 32, 128, 512)
 
 if os.environ.get("ATEN_CPU_CAPABILITY") == "avx2":

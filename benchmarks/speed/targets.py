@@ -25,8 +25,8 @@ def cases(inputs: Inputs) -> Iterator[Case]:
     systems = inputs.folder / defaults.name / "run" / "systems"
     for name, texts, trainer, archive in [
         ("tagger", 1000, *trained(inputs, "tagger")),
-        ("policy", 150, defaults.name, systems / "substitution" / "model.tar.gz"),
-        ("local", 150, defaults.name, systems / "local" / "model.tar.gz"),
+        ("policy", 100, defaults.name, systems / "substitution" / "model.tar.gz"),
+        ("local", 100, defaults.name, systems / "local" / "model.tar.gz"),
     ]:
         rows = inputs.scaled(texts)
         arguments = [archive, inputs.file("unseen", rows)]

@@ -22,7 +22,7 @@ function(path, unlabelled, service)
   {
     tagger: tagger.words(large=false, vectors=null) + data + {
       dataset_reader+: reader,
-      trainer+: { num_epochs: 3, optimizer+: { lr: 0.01 } },
+      trainer+: { num_epochs: 6, optimizer+: { lr: 0.01 } },
     },
     classifier: classifier(reader, data.train_data_path, data.validation_data_path) + {
       dataset_reader+: { max_instances: null },
