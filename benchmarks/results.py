@@ -38,7 +38,9 @@ def run(folder: Path, config: dict[str, Any], threads: int) -> bool:
             return True
         how = config.pop("fixed", None)
         config_path.write_text(json.dumps(config, indent=2))
-        if how:
+        if how == "timed":
+            command = [str(HERE / "stock_cnn.py"), str(config_path), str(folder)]
+        elif how:
             command = [str(HERE / "fixed.py"), how, str(config_path), str(folder)]
         else:
             resume = "--recover" if (folder / "config.json").exists() else "--force"

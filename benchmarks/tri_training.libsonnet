@@ -15,10 +15,56 @@ local table1 = {
   b_cnn_tritrain_yelp: import '../training_config/tritrain_paper/b_cnn_tritrain_yelp.jsonnet',
 };
 
+local m = import '../training_config/members.libsonnet';
+local reviews = import '../training_config/reviews.libsonnet';
+local best = {
+  a: import '../training_config/tritrain_semeval_a.jsonnet',
+  b: import '../training_config/tritrain_semeval_b.jsonnet',
+};
+local twitter = import '../training_config/tritrain_service_twitter.jsonnet';
+
+local domains = ['books', 'dvd', 'electronics', 'kitchen'];
+local linear = m.pooled([m.roberta, m.sentences]);
+local supervised = { trainer+: { num_rounds: 0 } };
+local variant(teaching, members=[linear, linear, linear], weights=null) = best.b {
+  model+: { members: members, weights: weights },
+  trainer+: { teaching: teaching, bootstrap: true },
+};
+local variants = {
+  default_threshold: self.threshold { trainer+: { target+: { thresholds: false } } },
+  threshold: variant({}, [linear]) + supervised,
+  patterns: self.default_threshold { model+: { members: best.b.model.members[:1] } },
+  self_training: variant({ type: 'wsub_self_training', confidence: 0.9 }, [linear]),
+  classic: variant({}),
+  disagreement: variant({ type: 'wsub_disagreement' }),
+  asymmetric: variant({ type: 'wsub_asymmetric' }, weights=[0, 0, 1]),
+  multi_task: variant({ type: 'wsub_multi_task' }, [linear { type: 'wsub_multi_task' }]),
+  mixed: variant({}, [m.ngrams, m.pooled([m.roberta]), m.pooled([m.sentences])]),
+  best_supervised: best.b + supervised,
+};
+
 local seeded(seed) = { random_seed: seed, numpy_seed: seed, pytorch_seed: seed };
 
 {
   ['suggestions/%s_%d' % [name, seed]]: table1[name] + seeded(seed)
   for name in std.objectFields(table1)
   for seed in std.range(1, if table1[name].trainer.num_rounds == 0 then 5 else 3)
+}
++ {
+  // This one starts from an empty cache, and stock parts are timed beside it.
+  'suggestions/b_cnn_tritrain_1'+: { fixed: 'timed' },
+}
++ { ['best/b_%d' % seed]: best.b + seeded(seed) for seed in [1, 2, 3] }
++ { 'best/a_1': best.a + seeded(1) }
++ { ['variants/' + name]: variants[name] + seeded(1) for name in std.objectFields(variants) }
++ {
+  ['blitzer/%s_%s' % [source, target]]: reviews(source, target) + seeded(1)
+  for source in domains
+  for target in domains
+  if source != target
+}
++ {
+  'voter/supervised': twitter + supervised + seeded(1),
+  'voter/alone': twitter + seeded(1) + { trainer+: { voter: null } },
+  'voter/service': twitter + seeded(1),
 }

@@ -6,11 +6,7 @@ local members = {
   classification: [m.pooled([m.sentences]), m.pooled([m.sentences { layers: [8] }]), m.ngrams],
   tagging: [m.tagger([m.roberta, m.uncased]), m.tagger([m.roberta]), m.tagger([m.uncased])],
 };
-local ensemble(task) = {
-  datasets_for_vocab_creation: ['train', 'validation'],
-  data_loader: { batch_size: 32 },
-  model: { type: 'wsub_ensemble', task: task, vote: 'mean' },
-};
+local ensemble(task) = { model: { type: 'wsub_ensemble', task: task, vote: 'mean' } };
 
 {
   supervised(task):: ensemble(task) + {

@@ -49,7 +49,9 @@ def shrunk(tiny_bert, tiny_sentiment_bert):
             return tiny_bert if "NER" in value else tiny_sentiment_bert
         if key == "pretrained_file" and value.startswith("hf:"):
             return f"hf:{tiny_bert}"
-        return {"num_epochs": 2, "hidden_size": 32}.get(key, value)
+        if key in ("embedding_dim", "input_dim") and value == 768:
+            return 32
+        return {"num_epochs": 2, "hidden_size": 32, "num_filters": 8}.get(key, value)
 
     return lambda name: shrink("", Params.from_file(str(CONFIGS / name)).as_dict(quiet=True))
 
@@ -65,7 +67,14 @@ def test_it_trains_archives_reloads_and_predicts(name, shrunk, tmp_path):
         assert metrics["best_validation_f1"] >= metrics["best_validation_service_f1"]
         assert metrics["sample_data"] is True
         assert {"test_service_f1", "test_f1", "test_edit_rate", "queries"} <= metrics.keys()
-    archive = tmp_path / "run/model.tar.gz" if is_policy else trained_archive(config)
+    elif is_ensemble := config.get("type") == "wsub_tri_training":
+        config["trainer"]["num_rounds"] = min(config["trainer"]["num_rounds"], 1)
+        metrics = toys.train(config, tmp_path)
+        first = json.loads((tmp_path / "run/metrics_epoch_0.json").read_text())
+        assert metrics["best_validation_f1"] >= first["validation_f1"]
+        assert 0 <= metrics["test_f1"] <= 1
+    trained = is_policy or is_ensemble
+    archive = tmp_path / "run/model.tar.gz" if trained else trained_archive(config)
 
     long = {"text": "Nobody in Lyon liked it . " * 150}
     rows = Predictor.from_path(archive).predict_batch_json([SHIP, long, {"text": " "}])
@@ -73,7 +82,7 @@ def test_it_trains_archives_reloads_and_predicts(name, shrunk, tmp_path):
         assert row["error"] is None
         assert (row["sent"] is not None) == is_policy
         assert (
-            row["label"] in ("positive", "negative")
+            row["label"] in ("positive", "negative", "0", "1")
             if "label" in row
             else row["entities"] is not None
         )

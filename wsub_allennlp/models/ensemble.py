@@ -34,7 +34,6 @@ class Ensemble(Model):
     """
 
     default_predictor = "wsub_model"
-    shifts: torch.Tensor
 
     def __init__(
         self,
@@ -58,7 +57,9 @@ class Ensemble(Model):
         if len(self._weights) != self.voters or not self._weights.any() or min(self._weights) < 0:
             raise InputError(f"model.weights needs {self.voters} numbers, none below 0 or all 0.")
         self._majority = vote == "majority"
-        self.register_buffer("shifts", torch.zeros(self.voters + 1, len(self.scheme.columns)))
+        # A parameter, since AllenNLP finds a model's device by its first one.
+        shifts = torch.zeros(self.voters + 1, len(self.scheme.columns))
+        self.shifts = torch.nn.Parameter(shifts, requires_grad=False)
 
     @property
     def is_graded(self) -> bool:
@@ -106,7 +107,9 @@ class Ensemble(Model):
     def answers(self, examples: Sequence[Example]) -> list[Answer]:
         return list(map(self.scheme.answer, examples, self.probabilities(examples)))
 
-    def forward(self, example: List[Example], **fields: Any) -> Dict[str, Any]:
+    def forward(  # type: ignore[override]
+        self, example: List[Example], **fields: Any
+    ) -> Dict[str, Any]:
         probabilities = self.probabilities(example)
         answers = list(map(self.scheme.answer, example, probabilities))
         if self.scheme.tagging:

@@ -39,7 +39,7 @@ class SentenceClassifier(Model):
         self.feedforward = feedforward or torch.nn.Identity()
         size = (feedforward or encoder).get_output_dim()
         self.output = torch.nn.Linear(size, vocab.get_vocab_size("labels"))
-        scored = None if positive is None else [vocab.get_token_index(positive, "labels")]
+        scored: Any = None if positive is None else [vocab.get_token_index(positive, "labels")]
         self._f1 = FBetaMeasure(average="macro", labels=scored)
 
     def forward(

@@ -37,7 +37,7 @@ class ServiceLink:
         self._archive = _keep(self._carried) if self._carried and self._carried.exists() else None
 
     def for_training(self, ledger: str) -> services.Client:
-        if self._is_archive and self._archive is None:
+        if self._is_archive:
             recipe = self._recipe
             self._archive = trained_archive(recipe) if recipe else resolve(self._config["path"])
             if self._carried:

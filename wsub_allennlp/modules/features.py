@@ -70,7 +70,8 @@ class WordFeatures(FromParams):
     def _shared(self, sentences: Sequence[Words]) -> list[torch.Tensor]:
         if (held := _SHARED.get()) is None:
             return self._encode(sentences)
-        keys = [(self.transformer.model_name, *self.layers, tuple(words)) for words in sentences]
+        name = f"{self.transformer.model_name} {self.layers}"
+        keys = [(name, tuple(words)) for words in sentences]
         missing = [key for key in dict.fromkeys(keys) if key not in held]
         held.update(zip(missing, self._encode([key[-1] for key in missing]), strict=True))
         return [held[key] for key in keys]

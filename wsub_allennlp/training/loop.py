@@ -147,7 +147,7 @@ class Loop(Trainer):
             torch.save(state, file)
 
     def _load(self, name: str) -> dict[str, Any]:
-        return torch.load(self._folder / name, map_location="cpu")
+        return torch.load(self._folder / name, map_location="cpu", weights_only=True)
 
 
 def _prefixed(prefix: str, metrics: Metrics) -> Metrics:

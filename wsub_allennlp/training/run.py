@@ -1,4 +1,4 @@
-"""A substitution run as `allennlp train` drives it: train, then score the test data once."""
+"""A run as `allennlp train` drives it: train, then score the test data once."""
 
 from pathlib import Path
 from typing import Any, Dict
@@ -8,19 +8,22 @@ from allennlp.common.util import dump_metrics
 
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.data.locations import is_sample_data
-from wsub_allennlp.training.substitution import SubstitutionTrainer, labelled_examples
+from wsub_allennlp.training.splits import labelled_examples
+from wsub_allennlp.training.substitution import SubstitutionTrainer
+from wsub_allennlp.training.tri_training import TriTrainer
 
 
 @TrainModel.register("wsub_substitution", constructor="from_partial_objects")
-class SubstitutionRun(TrainModel):
-    """The stock run scores a model alone; a policy's score needs the trainer's client."""
+@TrainModel.register("wsub_tri_training", constructor="from_partial_objects")
+class TestedRun(TrainModel):
+    """The stock run scores a model by its loss. Ours have none, so their trainers score them."""
 
-    trainer: SubstitutionTrainer
+    trainer: SubstitutionTrainer | TriTrainer
 
     def run(self) -> Dict[str, Any]:
-        if not isinstance(self.trainer, SubstitutionTrainer):
+        if not isinstance(self.trainer, SubstitutionTrainer | TriTrainer):
             raise InputError(
-                'A "wsub_substitution" run needs a wsub_search or wsub_reinforce trainer.'
+                "This type of run needs a wsub_search, wsub_reinforce or wsub_tri_training trainer."
             )
         if self.evaluate_on_test and self.evaluation_data_loader is not None:
             task = self.trainer.model.task
@@ -31,7 +34,8 @@ class SubstitutionRun(TrainModel):
     def finish(self, metrics: Dict[str, Any]) -> None:
         if self.trainer.test_examples:
             metrics |= self.trainer.test()
-        self.trainer.client.close()
+        if isinstance(self.trainer, SubstitutionTrainer):
+            self.trainer.client.close()
         loader: Any = self.trainer.data_loader
         metrics |= {**loader.reader.stats, "sample_data": is_sample_data(loader.data_path)}
         dump_metrics(str(Path(self.serialization_dir) / "metrics.json"), metrics, log=True)

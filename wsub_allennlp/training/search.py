@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any, Optional
 
 import numpy as np
-from allennlp.common import FromParams, Tqdm
-from allennlp.data import DataLoader, DatasetReader
+from allennlp.common import Tqdm
+from allennlp.data import DataLoader
 from allennlp.models import Model
 from allennlp.training import Trainer
 from more_itertools import chunked
@@ -21,7 +21,6 @@ from wsub_allennlp.core.rules import Rules
 from wsub_allennlp.core.values import Answer
 from wsub_allennlp.evaluation.scores import resampled_gains, score, tally
 from wsub_allennlp.models.candidates import FOLDS, CandidatePolicy, Menu
-from wsub_allennlp.modules.vocabularies import read_source
 from wsub_allennlp.services import OVER_BUDGET
 from wsub_allennlp.training.bandits import Bandit, Thompson
 from wsub_allennlp.training.distil import distil
@@ -29,16 +28,10 @@ from wsub_allennlp.training.loop import Metrics
 from wsub_allennlp.training.memory import Memory
 from wsub_allennlp.training.objectives import Objective, Regression, fit_scorer
 from wsub_allennlp.training.preparation import fit_opinion, fit_proposers, fit_source
+from wsub_allennlp.training.splits import Text
 from wsub_allennlp.training.substitution import SubstitutionTrainer, require_positive
 
 _RACE_TEXTS = 240
-
-
-class SourceText(FromParams):
-    """Unlabelled text like that which the service was trained on."""
-
-    def __init__(self, reader: DatasetReader, path: str) -> None:
-        self.examples = read_source(reader, path)
 
 
 @Trainer.register("wsub_search")
@@ -49,6 +42,7 @@ class SearchTrainer(SubstitutionTrainer):
 
     # Parameters
 
+    source : Unlabelled text like that which the service was trained on.
     right_share : The share of the texts that the service gets right that are probed, to price the
         harm of an edit. All the others are.
     edits_per_probe : Edits tried in one query when tagging. A class label can credit only one.
@@ -64,7 +58,7 @@ class SearchTrainer(SubstitutionTrainer):
         serialization_dir: str,
         data_loader: DataLoader,
         validation_data_loader: Optional[DataLoader] = None,
-        source: Optional[SourceText] = None,
+        source: Optional[Text] = None,
         bandit: Optional[Bandit] = None,
         objective: Optional[Objective] = None,
         right_share: float = 0.5,

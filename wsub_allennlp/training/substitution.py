@@ -12,14 +12,13 @@ from allennlp.data import DataLoader
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.tags import OUTSIDE
-from wsub_allennlp.core.tasks import Task
 from wsub_allennlp.core.values import Answer, Example
-from wsub_allennlp.data.fields import example_of
 from wsub_allennlp.evaluation.scores import resampled_gains, score, tally
 from wsub_allennlp.models.policy import Policy
 from wsub_allennlp.services import OVER_BUDGET, Client
 from wsub_allennlp.training.allowance import Allowance
 from wsub_allennlp.training.loop import Loop, Metrics
+from wsub_allennlp.training.splits import labelled_examples
 
 logger = logging.getLogger(__name__)
 
@@ -30,19 +29,6 @@ def require_positive(**options: Optional[float]) -> None:
     for name, value in options.items():
         if value is not None and value <= 0:
             raise InputError(f"trainer.{name} is {value}, but must be above 0.")
-
-
-def labelled_examples(loader: Optional[DataLoader], task: Task, setting: str) -> list[Example]:
-    if loader is None:
-        raise InputError(f"The config needs {setting}: edits are kept only if they help there.")
-    examples = list(map(example_of, loader.iter_instances()))
-    for example in examples:
-        if not task.is_labelled(example):
-            raise InputError(
-                f"{setting}: {example.text[:60]!r} has no {task.gold_field}, "
-                f"which the task {task.name} needs. Label it, or change model.task."
-            )
-    return [example for example in examples if example.tokens]
 
 
 class SubstitutionTrainer(Loop):

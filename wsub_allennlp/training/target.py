@@ -36,16 +36,16 @@ class Target(FromParams):
         balance: Optional[Union[str, Dict[str, float]]] = None,
     ) -> None:
         self.positive = positive
-        self._thresholds = thresholds
+        self.thresholds = thresholds
         self._balance = balance
 
     def check(self, scheme: Scheme, development: Sequence[Example], unlabelled: bool) -> None:
         given, labels = self._balance, scheme.labels
-        if scheme.tagging and (self.positive or self._thresholds or given):
+        if scheme.tagging and (self.positive or self.thresholds or given):
             raise InputError("trainer.target serves classification only.")
         if self.positive is not None and self.positive not in labels:
             raise InputError(f"target.positive is {self.positive!r}. Choose from {labels}.")
-        if (self._thresholds or given) and {one.label for one in development} != {*labels}:
+        if (self.thresholds or given) and {one.label for one in development} != {*labels}:
             raise InputError(f"Thresholds and balances need development data of each of {labels}.")
         if isinstance(given, str) and (given != _ESTIMATE or not unlabelled):
             raise InputError('target.balance is a table, or "estimate" beside trainer.unlabelled.')
@@ -69,7 +69,7 @@ class Target(FromParams):
     def fit_thresholds(
         self, model: Ensemble, development: Sequence[Example], balance: Balance
     ) -> None:
-        if not self._thresholds:
+        if not self.thresholds:
             return
         labels = model.scheme.labels
         targets = model.scheme.all_targets(development)

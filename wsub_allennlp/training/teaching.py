@@ -45,9 +45,9 @@ def balanced(pseudo: Sequence[Pseudo], wanted: Mapping[Hashable, float]) -> list
     groups = defaultdict(list)
     for one in sorted(pseudo, key=lambda one: -one.confidence):
         groups[kind(one.example)].append(one)
-    supplies = [len(groups[name]) / share for name, share in wanted.items() if groups[name]]
+    supplies = [len(groups[name]) / share for name, share in wanted.items()]
     # With many classes, one that is hardly ever agreed on must not starve the others.
-    total = sorted(supplies)[(len(supplies) - 1) // 2] if supplies else 0
+    total = sorted(supplies)[(len(supplies) - 1) // 2]
     return [one for name, share in wanted.items() for one in groups[name][: round(total * share)]]
 
 
@@ -96,8 +96,11 @@ class Teaching(Registrable):
     def lesson(self, voter: int, round_: Round, pseudo: list[Example]) -> Lesson:
         return Lesson(round_.labelled, pseudo)
 
-    def check(self, voters: int) -> None:
-        if voters <= self.least_teachers and self.least_teachers > 1:
+    def check(self, learners: int, service: bool) -> None:
+        voters = learners + service
+        if service and learners not in self.teachers(0, voters):
+            raise InputError("This teaching never hears the service. Remove trainer.voter.")
+        if self.least_teachers > 1 and voters < 3:
             raise InputError(
                 f"Tri-training needs three voters, but has {voters}. Add a member or a service, "
                 "or set trainer.teaching to wsub_self_training."

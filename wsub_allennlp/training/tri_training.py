@@ -72,10 +72,12 @@ class TriTrainer(Loop):
         self._bootstrap = bootstrap
         self._learn_development = finally_learn_development
         self._target.check(model.scheme, self._development, bool(self._unlabelled))
+        if finally_learn_development and self._target.thresholds:
+            raise InputError("Thresholds need development data that the members have not learned.")
         if num_rounds:
             if not self._unlabelled:
                 raise InputError("Set trainer.unlabelled, or trainer.num_rounds to 0.")
-            self._teaching.check(model.voters + (voter is not None))
+            self._teaching.check(model.voters, voter is not None)
         self._balance: Optional[dict[str, float]] = None
         #: Set these before training.
         self.test_examples: Sequence[Example] = ()
@@ -145,6 +147,9 @@ class TriTrainer(Loop):
 
     def _run_epoch(self, progress: Progress) -> None:
         super()._run_epoch(progress)
+        self._forget_members()
+
+    def _forget_members(self) -> None:
         for path in self._folder.glob("member_*.th"):
             path.unlink()
 
@@ -157,6 +162,7 @@ class TriTrainer(Loop):
         lessons = self._taught(labelled) if taught else [Lesson(labelled)] * voters
         self._fit(self._num_epochs + 1, lessons, warm=taught)
         self._save("best.th", self.model.state_dict())
+        self._forget_members()
 
     def _record(self, split: str, examples: Sequence[Example]) -> Metrics:
         """Score the model on a split, and write its answers beside the metrics."""

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 from importlib import import_module
@@ -12,6 +11,8 @@ from typing import Any
 import _jsonnet
 
 from wsub_allennlp.data.locations import bundled
+from wsub_allennlp.workflow.run import Run
+from wsub_allennlp.workflow.systems.base import Job
 
 
 def evaluate_config(snippet: str) -> dict[str, Any]:
@@ -19,21 +20,18 @@ def evaluate_config(snippet: str) -> dict[str, Any]:
     return json.loads(_jsonnet.evaluate_snippet(str(bundled("training_config") / "fit"), snippet))
 
 
-def with_encoder(config: Any, encoder: str | None = None) -> Any:
-    """The config with `encoder`, or else `WSUB_ENCODER`, in place of every pretrained model."""
-    encoder = encoder or os.environ.get("WSUB_ENCODER")
-    if isinstance(config, list):
-        return [with_encoder(item, encoder) for item in config]
-    if not isinstance(config, dict) or not encoder:
-        return config
-    return {
-        key: encoder
-        if key == "model_name"
-        else value
-        if key == "service"
-        else with_encoder(value, encoder)
-        for key, value in config.items()
+def train_on(run: Run, job: Job, config: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Train `config` on the run's own splits, with the job's seed, device and encoder."""
+    config = (_with_encoder(config, job.encoder) if job.encoder else config) | {
+        "dataset_reader": {"type": "wsub_jsonl"},
+        "train_data_path": str(run.data_path("train")),
+        "validation_data_path": str(run.data_path("dev")),
+        "datasets_for_vocab_creation": ["train", "validation"],
+        "data_loader": {"batch_size": 32},
+        **dict.fromkeys(("random_seed", "numpy_seed", "pytorch_seed"), job.seed),
     }
+    config["trainer"]["cuda_device"] = job.cuda_device
+    return train_archive(config, folder)
 
 
 def train_archive(config: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -44,8 +42,23 @@ def train_archive(config: dict[str, Any], folder: Path) -> dict[str, Any]:
 
         folder.mkdir(parents=True, exist_ok=True)
         with _logging_to(folder / "out.log"):
-            train(with_encoder(config), folder, folder / "model.tar.gz")
+            train(config, folder, folder / "model.tar.gz")
     return json.loads((folder / "metrics.json").read_bytes())
+
+
+def trainers_service(job: Job) -> dict[str, Any]:
+    """AllenNLP would read the label "None" as no label. The client spells it back."""
+    assert job.service is not None
+    labels = {k: "none" if v == "None" else v for k, v in job.service["label_map"].items()}
+    return job.service | {"label_map": labels}
+
+
+def _with_encoder(config: Any, encoder: str, key: str = "") -> Any:
+    if isinstance(config, list):
+        return [_with_encoder(item, encoder) for item in config]
+    if isinstance(config, dict) and key != "service":
+        return {name: _with_encoder(value, encoder, name) for name, value in config.items()}
+    return encoder if key == "model_name" else config
 
 
 @contextmanager

@@ -29,7 +29,7 @@ class TrainedMember(Member):
 
     token_indexers : Those of the dataset reader, if the model reads the field `tokens`.
     warm_trainer : Trains on from the last round's weights. Without it, each round starts afresh.
-    replay : `warm_trainer` gets a sample of so many labelled examples, beside the pseudo-labels.
+    replay : `warm_trainer` gets a sample: so many labelled examples, and twice as many others.
     """
 
     def __init__(
@@ -56,9 +56,10 @@ class TrainedMember(Member):
 
     def fit(self, lessons: Sequence[Lesson], development: Sequence[Example], warm: bool) -> None:
         recipe = self._warm_trainer if warm else None
-        labelled = list(lessons[0].labelled)
+        labelled, pseudo = list(lessons[0].labelled), list(lessons[0].pseudo)
         if recipe and self._replay is not None:
             labelled = random.sample(labelled, min(self._replay, len(labelled)))
+            pseudo = random.sample(pseudo, min(2 * self._replay, len(pseudo)))
         if recipe is None:
             self.model = self._recipe.construct(vocab=self._vocab).to(self.device)
         # A stock trainer resumes from any checkpoint in its folder, so each fit gets a new one.
@@ -66,7 +67,7 @@ class TrainedMember(Member):
             (recipe or self._trainer).construct(
                 model=self.model,
                 serialization_dir=folder,
-                data_loader=self._loader([*labelled, *lessons[0].pseudo]),
+                data_loader=self._loader(labelled + pseudo),
                 validation_data_loader=self._loader(development),
                 cuda_device=self.device.index if self.device.type == "cuda" else -1,
                 local_rank=0,

@@ -32,7 +32,7 @@ class Job:
     ledger: str | None = None
     allowance: int | None = None
     cuda_device: int = -1
-    #: The model that replaces every default one. `train_archive` applies it.
+    #: The model that replaces every default one.
     encoder: str | None = None
 
 

@@ -11,7 +11,7 @@ from wsub_allennlp.core.schemes import Scheme
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.data.jsonl import read_jsonl
 from wsub_allennlp.services import Client
-from wsub_allennlp.workflow.archives import evaluate_config, train_archive
+from wsub_allennlp.workflow.archives import evaluate_config, train_on, trainers_service
 from wsub_allennlp.workflow.systems.base import Fitted, Job, Skipped, System
 from wsub_allennlp.workflow.trust import open_archive
 
@@ -30,14 +30,8 @@ class Archived(System):
 
     def _train(self, recipe: str, job: Job, **trainer: Any) -> dict[str, Any]:
         config = evaluate_config(f"(import 'local.libsonnet').{recipe}('{self.run.task.name}')")
-        config["trainer"] |= trainer | {"cuda_device": job.cuda_device}
-        config |= {
-            "dataset_reader": {"type": "wsub_jsonl"},
-            "train_data_path": str(self.run.data_path("train")),
-            "validation_data_path": str(self.run.data_path("dev")),
-            **dict.fromkeys(("random_seed", "numpy_seed", "pytorch_seed"), job.seed),
-        }
-        return train_archive(config, self.folder)
+        config["trainer"] |= trainer
+        return train_on(self.run, job, config, self.folder)
 
 
 class Local(Archived):
@@ -70,8 +64,9 @@ class TriTraining(Archived):
             raise Skipped("it needs unlabelled text (--unlabelled)")
         path = str(self.run.data_path("unlabelled"))
         options: dict[str, Any] = {"unlabelled": {"reader": {"type": "wsub_jsonl"}, "path": path}}
-        if voting := bool(job.service and job.allowance != 0):
-            service = job.service
+        mapped = job.service and any(job.service["label_map"].values())
+        if voting := bool(mapped and job.allowance):
+            service = trainers_service(job)
             options["voter"] = {
                 "service": service,
                 "max_texts": job.allowance,

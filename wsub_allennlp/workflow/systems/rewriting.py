@@ -63,7 +63,8 @@ class Recase(Rewriting):
     def fit(self, job: Job) -> Fitted:
         size = min(RECASING_TRIAL, len(job.train) // 2)
         if job.allowance is not None:
-            size = min(size, (job.allowance - len(job.dev)) // len(KINDS))
+            left = max(job.allowance - len({example.text for example in job.dev}), 0)
+            size = min(size, left // len(KINDS))
         trial, spellings = job.train[:size], usual_spellings(job.train[size:])
         results = {
             kind: self._try(Recasing(kind=kind, spellings=spellings), trial, job) for kind in KINDS

@@ -9,7 +9,7 @@ from typing import Any
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.values import Edit, Example
 from wsub_allennlp.data.jsonl import write_examples
-from wsub_allennlp.workflow.archives import evaluate_config, train_archive
+from wsub_allennlp.workflow.archives import evaluate_config, train_on, trainers_service
 from wsub_allennlp.workflow.steps import Step
 from wsub_allennlp.workflow.systems.base import Fitted, Job, Skipped
 from wsub_allennlp.workflow.systems.rewriting import Rewriting
@@ -29,7 +29,7 @@ class Substitution(Rewriting):
 
     def fit(self, job: Job) -> Fitted:
         """The policy's local model has seen the development labels; its trainer's rewrites not."""
-        metrics = train_archive(self._config(job), self.folder)
+        metrics = train_on(self.run, job, self._config(job), self.folder)
         left = json.loads((self.folder / "development.json").read_bytes())
         rewrites = [
             Rewrite(one.text, (Edit(*edit) for edit in left["edits"].get(one.text, ())))
@@ -48,10 +48,8 @@ class Substitution(Rewriting):
         )
 
     def _config(self, job: Job) -> dict[str, Any]:
-        assert job.service is not None and job.allowance is not None
-        # AllenNLP would read the label "None" as no label. The client respells it.
-        label_map = {k: "none" if v == "None" else v for k, v in job.service["label_map"].items()}
-        service = json.dumps(job.service | {"label_map": label_map}, ensure_ascii=False)
+        assert job.allowance is not None
+        service = json.dumps(trainers_service(job), ensure_ascii=False)
         config = evaluate_config(
             f"{{model: {{task: '{self.run.task.name}'}}}} + (import 'search.libsonnet')({service})"
         )
@@ -62,19 +60,12 @@ class Substitution(Rewriting):
             "queries_per_example": cap / (len(job.train) + len(job.dev)),
             "max_searched": MOST_SEARCHED,
             "patience": 1,
-            "cuda_device": job.cuda_device,
         }
         if job.encoder:
             self._use_one_model(config, job)
         return config | {
             "type": "wsub_substitution",
-            "dataset_reader": {"type": "wsub_jsonl"},
-            "train_data_path": str(self.run.data_path("train")),
-            "validation_data_path": str(self.run.data_path("dev")),
-            "datasets_for_vocab_creation": ["train", "validation"],
-            "data_loader": {"batch_size": 32},
             "include_in_archive": ["files/*", "rules.json"],
-            **dict.fromkeys(("random_seed", "numpy_seed", "pytorch_seed"), job.seed),
         }
 
     def _use_one_model(self, config: dict[str, Any], job: Job) -> None:

@@ -1,0 +1,273 @@
+"""Tri-training on tiny real runs, and its arithmetic against numbers worked by hand."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+from allennlp.predictors import Predictor
+
+from tests.learning import toys
+from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.folds import assign_folds
+from wsub_allennlp.core.schemes import Scheme
+from wsub_allennlp.core.tasks import Classification, Tagging
+from wsub_allennlp.core.values import Answer, Example, Span
+from wsub_allennlp.models.members.linear import NgramMember
+from wsub_allennlp.modules.features import WordFeatures
+from wsub_allennlp.training.teaching import Pseudo, Round, Teaching, agreed, balanced
+from wsub_allennlp.training.thresholds import estimate_balance, fit_shifts, row_weights
+from wsub_allennlp.workflow.stacking import Stacker, evidence
+
+CLASSES = Scheme(Classification(), "ab")
+NGRAMS = {"type": "wsub_ngrams", "longest": 1}
+
+
+def reviews(count, seed, old=True, new=False):
+    """The source has only the old words, the target only the new, and unlabelled text both."""
+    generator = random.Random(seed)
+    for index in range(count):
+        label, *words = [("negative", "terrible", "leaks"), ("positive", "great", "sturdy")][
+            index % 2
+        ]
+        chosen = [word for word, used in zip(words, (old, new), strict=True) if used]
+        yield {"text": " ".join([*chosen, f"item{generator.randrange(10**6)}"]), "label": label}
+
+
+def settings(folder, members=(NGRAMS,) * 3, **trainer):
+    unlabelled = toys.write(folder / "unlabelled.jsonl", reviews(60, 4, new=True))
+    return {
+        "type": "wsub_tri_training",
+        "dataset_reader": {"type": "wsub_jsonl", "label_field": True},
+        "train_data_path": toys.write(folder / "train.jsonl", reviews(40, 1)),
+        "validation_data_path": toys.write(folder / "dev.jsonl", reviews(20, 2, False, True)),
+        "test_data_path": toys.write(folder / "test.jsonl", reviews(20, 3, False, True)),
+        "evaluate_on_test": True,
+        "data_loader": {"batch_size": 8},
+        "model": {"type": "wsub_ensemble", "members": list(members)},
+        "trainer": {
+            "type": "wsub_tri_training",
+            "unlabelled": {"reader": {"type": "wsub_jsonl"}, "path": unlabelled},
+            **trainer,
+        },
+    }
+
+
+def stock_member(config):
+    """AllenNLP's own classifier and trainer. The vocabulary has to know the target's words."""
+    indexers = {"tokens": {"type": "single_id"}}
+    config["dataset_reader"]["token_indexers"] = indexers
+    embedder = {"tokens": {"type": "embedding", "embedding_dim": 8}}
+    return {
+        "type": "wsub_trained",
+        "token_indexers": indexers,
+        "model": {
+            "type": "basic_classifier",
+            "text_field_embedder": {"token_embedders": embedder},
+            "seq2vec_encoder": {"type": "boe", "embedding_dim": 8},
+        },
+        "data_loader": {"batch_size": 8, "shuffle": True},
+        "trainer": {"optimizer": {"type": "adam", "lr": 0.05}, "num_epochs": 3},
+    }
+
+
+def round_score(folder, number):
+    return json.loads((folder / f"run/metrics_epoch_{number}.json").read_text())["validation_f1"]
+
+
+@pytest.mark.parametrize("teaching", ["classic", "asymmetric", "multi_task", "self_training"])
+def test_unlabelled_text_teaches_the_targets_words(teaching, tmp_path):
+    metrics = toys.train(settings(tmp_path, teaching=f"wsub_{teaching}"), tmp_path)
+    assert round_score(tmp_path, 0) < 0.5
+    assert (metrics["test_f1"], metrics["best_epoch"]) == (1, 1)
+
+
+def test_a_stock_classifier_is_tri_trained_and_its_archive_predicts(tmp_path):
+    config = settings(tmp_path)
+    config["model"]["members"] = [stock_member(config)] * 3
+    assert toys.train(config, tmp_path)["test_f1"] == 1
+    rows = [{"text": "leaks"}, {"text": "sturdy"}, {"text": ""}]
+    found = Predictor.from_path(tmp_path / "run/model.tar.gz").predict_batch_json(rows)
+    assert [row["label"] for row in found] == ["negative", "positive", None]
+
+
+def test_the_unlabelled_files_own_labels_are_never_read(tmp_path):
+    config = settings(tmp_path)
+    lies = ({**row, "label": "positive"} for row in reviews(60, 4, new=True))
+    toys.write(tmp_path / "unlabelled.jsonl", lies)
+    assert toys.train(config, tmp_path)["test_f1"] == 1
+
+
+def test_bad_teachers_never_make_the_model_worse(tmp_path):
+    wrong = {"type": "wsub_patterns", "patterns": {"negative": ["sturdy"]}, "otherwise": "positive"}
+    config = settings(tmp_path, [wrong, wrong, NGRAMS], bootstrap=False)
+    config["model"]["weights"] = [0, 0, 1]
+    toys.write(tmp_path / "train.jsonl", [*reviews(40, 1), *reviews(4, 5, False, True)])
+    toys.write(tmp_path / "unlabelled.jsonl", reviews(60, 4, False, True))
+    metrics = toys.train(config, tmp_path)
+    assert round_score(tmp_path, 1) < round_score(tmp_path, 0)
+    assert (metrics["best_epoch"], metrics["test_f1"]) == (0, 1)
+
+
+def test_a_round_is_recovered_at_the_member_that_it_had_reached(tmp_path, monkeypatch):
+    fit, fits = NgramMember.fit, []
+
+    def counted(*arguments):
+        fits.append(None)
+        if len(fits) == 6:
+            raise RuntimeError("the power fails")
+        fit(*arguments)
+
+    monkeypatch.setattr(NgramMember, "fit", counted)
+    config = settings(tmp_path, num_rounds=1)
+    with pytest.raises(RuntimeError, match="power"):
+        toys.train(config, tmp_path)
+    assert toys.train(config, tmp_path, recover=True)["test_f1"] == 1
+    assert len(fits) == 7
+
+
+def test_a_service_votes_within_its_budget_and_the_archive_never_calls_it(tmp_path):
+    service = {"spec": "python:tests.learning.toys:films", "max_queries": 25}
+    metrics = toys.train(settings(tmp_path, [NGRAMS] * 2, voter={"service": service}), tmp_path)
+    assert len(toys.SENT) == metrics["paid_queries"] == metrics["service_votes"] == 25
+    assert metrics["training_pseudo_labels"] == [25, 25]
+    assert metrics["test_f1"] == 1
+    row = Predictor.from_path(tmp_path / "run/model.tar.gz").predict_json({"text": "it leaks"})
+    assert (row["label"], row["sent"], len(toys.SENT)) == ("negative", None, 25)
+
+
+def test_taggers_take_only_the_sentences_on_which_the_service_agrees(tmp_path, tiny_bert):
+    tagger = {"type": "wsub_word_tagger", "encoders": [{"model_name": tiny_bert}]}
+    voter = {"service": "python:tests.learning.toys:streets"}
+    config = settings(tmp_path, [tagger] * 2, voter=voter, num_rounds=1, bootstrap=False)
+    config["model"]["task"] = "tagging"
+    for name, seed in (("train", 1), ("dev", 2), ("test", 3)):
+        rows = [*toys.addresses(150, seed), *toys.addresses(150, seed, "Street")]
+        toys.write(tmp_path / f"{name}.jsonl", rows)
+    rows = [*toys.addresses(40, 4), *toys.addresses(20, 5, "Street")]
+    toys.write(tmp_path / "unlabelled.jsonl", rows)
+    metrics = toys.train(config, tmp_path)
+    assert all(10 < count <= 20 for count in metrics["training_pseudo_labels"])
+    assert metrics["test_f1"] > 0.9
+
+
+def test_patterns_teach_what_the_labels_lack(tmp_path):
+    patterns = {
+        "type": "wsub_patterns",
+        "patterns": {"negative": ["LEAK"]},
+        "otherwise": "positive",
+    }
+    config = settings(tmp_path, [patterns, patterns, NGRAMS])
+    config["model"]["weights"] = [0, 0, 1]
+    toys.write(tmp_path / "unlabelled.jsonl", reviews(60, 4, False, True))
+    assert toys.train(config, tmp_path)["test_f1"] == 1 > round_score(tmp_path, 0)
+
+
+def test_each_text_is_encoded_once_for_all_members_and_rounds(tmp_path, tiny_bert, monkeypatch):
+    encode, seen = WordFeatures._encode, []
+    monkeypatch.setattr(WordFeatures, "_encode", lambda f, s: seen.extend(s) or encode(f, s))
+    encoders = [{"model_name": tiny_bert}]
+    members = [{"type": name, "encoders": encoders} for name in ("wsub_pooled", "wsub_multi_task")]
+    toys.train(settings(tmp_path, members, teaching="wsub_multi_task"), tmp_path)
+    assert len(seen) == len(set(seen)) == 140
+    seen.clear()
+    Predictor.from_path(tmp_path / "run/model.tar.gz").predict_json({"text": "it leaks"})
+    assert seen == [("it", "leaks")]
+
+
+@pytest.mark.parametrize(
+    ("members", "trainer", "message"),
+    [
+        (2, {}, "three voters"),
+        (3, {"unlabelled": None}, "trainer.unlabelled"),
+        (3, {"target": {"positive": "good"}}, "Choose from"),
+        (3, {"target": {"balance": {"positive": 0.1}}}, "sum to 1"),
+        (3, {"teaching": "wsub_asymmetric", "voter": {"service": "google"}}, "never hears"),
+    ],
+)
+def test_a_wrong_config_names_its_fix(members, trainer, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        toys.train(settings(tmp_path, [NGRAMS] * members, **trainer), tmp_path)
+
+
+def taught(name, votes, **options):
+    """The labels that each of three voters gets for one text, from their probabilities of `b`."""
+    array = np.array([[[1 - vote, vote]] for vote in votes])
+    round_ = Round(CLASSES, [], [Example.from_text("x")], [array], 3, {"a": 0.5, "b": 0.5})
+    lessons = Teaching.by_name(f"wsub_{name}")(**options).lessons(round_)
+    return ["".join(one.label for one in lesson.pseudo) for lesson in lessons]
+
+
+def test_who_teaches_whom():
+    assert taught("classic", [0.9, 0.7, 0.2]) == ["", "", "b"]
+    assert taught("classic", [0.9, 0.7, 0.6]) == ["b", "b", "b"]
+    assert taught("classic", [0.9, 0.7, 0.6], confidence=0.7) == ["", "b", "b"]
+    assert taught("classic", [0.9, 0.7, 0.2], upsample={"b": 3}) == ["", "", "bbb"]
+    assert taught("disagreement", [0.9, 0.7, 0.6]) == ["", "", ""]
+    assert taught("disagreement", [0.9, 0.7, 0.2]) == ["", "", "b"]
+    assert taught("asymmetric", [0.9, 0.7, 0.2]) == ["b", "b", "b"]
+    assert taught("self_training", [0.9, 0.7, 0.2]) == ["b", "b", "a"]
+
+
+def test_taggers_agree_on_types_whatever_the_prefixes():
+    scheme, example = Scheme(Tagging(), ["LOC"]), Example.from_text("in Le Mans")
+    whole, split, part = (
+        scheme.probabilities(example, Answer(entities=tuple(Span(*at, "LOC") for at in places)))
+        for places in ([(3, 10)], [(3, 5), (6, 10)], [(3, 5)])
+    )
+    assert agreed(scheme, example, np.stack([whole, split])).example.entities == (
+        Span(3, 10, "LOC"),
+    )
+    assert agreed(scheme, example, np.stack([whole, part])) is None
+
+
+def test_balancing_drops_the_least_sure_of_the_larger_class():
+    pseudo = [Pseudo(Example.from_text("x", label), n) for n, label in enumerate("aaaaaaab")]
+    kept = balanced(pseudo, {"a": 0.75, "b": 0.25})
+    assert sorted(one.confidence for one in kept) == [4, 5, 6, 7]
+    assert balanced(pseudo[:-1], {"a": 0.5, "b": 0.5}) == []
+
+
+def scored(count, share, offset, seed):
+    rng = np.random.default_rng(seed)
+    gold = (rng.random(count) < share).astype(int)
+    positive = 1 / (1 + np.exp(-(rng.normal(8 * gold - 4, 2.8) + offset)))
+    return np.stack([1 - positive, positive], 1), gold
+
+
+def test_a_threshold_undoes_a_shift_and_rises_for_a_rare_class():
+    probabilities, gold = scored(2000, 0.5, -4, seed=0)
+    examples = [Example.from_text("x", "ab"[label]) for label in gold]
+    even, rare = (
+        fit_shifts(probabilities, gold, row_weights(examples, balance), 1)[1]
+        for balance in (None, {"a": 0.9, "b": 0.1})
+    )
+    assert even == pytest.approx(4, abs=0.7)
+    assert rare < even - 1
+
+
+@pytest.mark.parametrize("share", [0.02, 0.1, 0.8])
+def test_the_estimated_balance_lies_between_the_truth_and_the_development_datas(share):
+    development, gold = scored(2000, 0.5, -4, seed=0)
+    estimate = estimate_balance(scored(2000, share, -4, seed=1)[0], development, gold)[1]
+    assert 0 < (estimate - share) / (0.5 - share) < 0.4
+
+
+def test_folds_spread_each_class_and_keep_copies_together():
+    examples = [Example.from_text(f"text {n}", "ab"[n < 5]) for n in range(20)]
+    folds = assign_folds([*examples, Example.from_text("TEXT  7", "a")], 5, seed=0)
+    assert sorted(folds[:5]) == [0, 1, 2, 3, 4]
+    assert folds[7] == folds[20]
+
+
+def test_stacking_follows_whichever_opinion_is_sure():
+    rng, example = np.random.default_rng(0), Example.from_text("x")
+    gold = rng.integers(2, size=200)
+    inputs = []
+    for row, label in enumerate(gold):
+        guess = rng.integers(2)
+        local = np.eye(2)[[label]] * 0.8 + 0.1 if row % 2 else np.eye(2)[[guess]] * 0.1 + 0.45
+        said = Answer("ab"[guess], confidence=0.6) if row % 2 else Answer("ab"[label], None, 0.99)
+        inputs.append(evidence(CLASSES, example, local, said))
+    inputs = np.concatenate(inputs)
+    assert (Stacker.fit(inputs[:100], gold[:100])(inputs[100:]).argmax(1) == gold[100:]).all()

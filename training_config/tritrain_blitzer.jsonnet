@@ -1,0 +1,2 @@
+// Tri-training from reviews of books to reviews of kitchen goods.
+(import 'reviews.libsonnet')('books', 'kitchen')
