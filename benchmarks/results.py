@@ -63,12 +63,16 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"))
     parser.add_argument("--jobs", type=int, default=2, help="experiments at once")
     parser.add_argument("--threads", type=int, default=1, help="threads in each")
+    parser.add_argument("--cuda-device", type=int, help="for the ensembles and policies")
     arguments = parser.parse_args()
     if not os.environ.get("WSUB_DATA"):
         parser.error("set WSUB_DATA to the folder of real data; see docs/data.md")
 
     configs = json.loads(_jsonnet.evaluate_file(str(HERE / "experiments.jsonnet")))
     names = dict.fromkeys(n for p in arguments.patterns for n in configs if fnmatch(n, p))
+    if arguments.cuda_device is not None:
+        for config in configs.values():
+            config["trainer"]["cuda_device"] = arguments.cuda_device
     with ThreadPoolExecutor(arguments.jobs) as pool:
         done = list(
             pool.map(lambda n: run(arguments.output / n, configs[n], arguments.threads), names)

@@ -54,8 +54,7 @@ local seeded(seed) = { random_seed: seed, numpy_seed: seed, pytorch_seed: seed }
   // This one starts from an empty cache, and stock parts are timed beside it.
   'suggestions/b_cnn_tritrain_1'+: { fixed: 'timed' },
 }
-+ { ['best/b_%d' % seed]: best.b + seeded(seed) for seed in [1, 2, 3] }
-+ { 'best/a_1': best.a + seeded(1) }
++ { ['best/%s_%d' % [name, seed]]: best[name] + seeded(seed) for name in ['a', 'b'] for seed in [1, 2, 3] }
 + { ['variants/' + name]: variants[name] + seeded(1) for name in std.objectFields(variants) }
 + {
   ['blitzer/%s_%s' % [source, target]]: reviews(source, target) + seeded(1)

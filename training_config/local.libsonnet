@@ -1,9 +1,9 @@
 // Local models for a few hundred labels. `wsub fit` trains these as `local` and `tri_training`.
 local m = import 'members.libsonnet';
 
-// The first member answers. The others differ from it in kind, and only teach.
+// The first member answers. The others only teach, and run no encoder that it does not.
 local members = {
-  classification: [m.pooled([m.sentences]), m.pooled([m.sentences { layers: [8] }]), m.ngrams],
+  classification: [m.pooled([m.sentences]), m.pooled([m.sentences]) { strength: 0.1 }, m.ngrams],
   tagging: [m.tagger([m.roberta, m.uncased]), m.tagger([m.roberta]), m.tagger([m.uncased])],
 };
 local ensemble(task) = { model: { type: 'wsub_ensemble', task: task, vote: 'mean' } };

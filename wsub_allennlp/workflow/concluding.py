@@ -24,7 +24,7 @@ from wsub_allennlp.workflow.stored import (
     read_split,
     test_outcomes,
 )
-from wsub_allennlp.workflow.systems import free_models, system_class
+from wsub_allennlp.workflow.systems import free_models, kept_features, system_class
 from wsub_allennlp.workflow.watching import Watcher
 
 logger = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def conclude(
     for name in dict.fromkeys([choice.reference, choice.name, *run.manifest.systems]):
         if not outcomes_path(run, name).exists():
             paid = client.paid_queries if client else 0
-            with watcher.step(f"Testing {name}", client):
+            with watcher.step(f"Testing {name}", client), kept_features(name):
                 found = system_class(name)(run, cuda_device).predict(texts, client) if texts else []
             if client and name == choice.reference:
                 require_answers([one.answer for one in found], client.paid_queries - paid)

@@ -1,6 +1,7 @@
 """The systems that `wsub fit` compares. Each is imported when named, as some need torch."""
 
 import gc
+from contextlib import AbstractContextManager, nullcontext
 from pkgutil import resolve_name
 
 from wsub_allennlp.core.errors import InputError
@@ -29,3 +30,12 @@ def free_models(name: str) -> None:
     """Call this once the system is dropped. Models hold cycles, so they outlive it."""
     if system_class(name).is_large:
         gc.collect()
+
+
+def kept_features(name: str) -> AbstractContextManager[None]:
+    """Meanwhile the system's features are cached, so that the next one need not compute them."""
+    if not system_class(name).is_large:
+        return nullcontext()
+    from wsub_allennlp.modules.features import remembering
+
+    return remembering()

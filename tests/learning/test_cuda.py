@@ -1,0 +1,51 @@
+"""Each kind of trainer and predictor on a GPU. Without one, these are skipped."""
+
+import pytest
+import torch
+from allennlp.predictors import Predictor
+
+from tests.learning import toys
+from tests.learning.test_configs import SHIP, shrunk  # noqa: F401
+from wsub_allennlp.workflow.archives import evaluate_config
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "services/tagger_small.jsonnet",
+        "services/tagger_elmo.jsonnet",
+        "services/bert_imdb.jsonnet",
+        "paper/conll_spa.jsonnet",
+        "paper/clothing_masker.jsonnet",
+        "rephrase_bert_twitter.jsonnet",
+        "rephrase_kitchen.jsonnet",
+        "tritrain_paper/b_cnn_tritrain.jsonnet",
+        "tritrain_paper/b_dan_glove.jsonnet",
+        "tritrain_semeval_a.jsonnet",
+        "tritrain_semeval_b.jsonnet",
+        "tritrain_service_twitter.jsonnet",
+    ],
+)
+def test_it_trains_there_and_predicts_on_either_device(name, shrunk, tmp_path):  # noqa: F811
+    config = shrunk(name)
+    config["trainer"]["cuda_device"] = 0
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    toys.train(config, tmp_path)
+    assert torch.cuda.max_memory_allocated() > before
+    for device in (0, -1):
+        predictor = Predictor.from_path(tmp_path / "run/model.tar.gz", cuda_device=device)
+        assert predictor.cuda_device == device
+        assert predictor.predict_json(SHIP)["error"] is None
+
+
+@pytest.mark.parametrize("task", ["tagging", "classification"])
+def test_cross_validation_runs_there(task, tiny_bert, tmp_path):
+    config = toys.config(tmp_path, "", toys.addresses if task == "tagging" else toys.complaints)
+    config |= evaluate_config(f"(import 'local.libsonnet').supervised('{task}')")
+    del config["type"], config["test_data_path"]
+    config["model"]["members"][0]["encoders"] = [{"model_name": tiny_bert}]
+    config["trainer"]["cuda_device"] = 0
+    assert toys.train(config, tmp_path)["validation_f1"] > 0.8
