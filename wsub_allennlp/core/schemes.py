@@ -9,7 +9,7 @@ from wsub_allennlp.core.tasks import Tagging, Task
 from wsub_allennlp.core.values import Answer, Example
 
 # F1 gains from an entity whose probability is over about half of that F1, so less than even odds.
-_ENTITY_THRESHOLD = 0.4
+_ENTITY_THRESHOLD = 0.3
 
 
 class Scheme:

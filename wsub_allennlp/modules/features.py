@@ -64,7 +64,7 @@ class WordFeatures(FromParams):
             return self._shared(sentences)
         # The map size is address space, not disk. Closing the store frees the pages that were read.
         folder = str(cache_folder("features"))
-        with lmdb.open(folder, 2**38, mode=0o600, metasync=False, readahead=False) as store:
+        with lmdb.open(folder, 2**38, mode=0o600, metasync=False) as store:
             return self._through(store, sentences)
 
     def _shared(self, sentences: Sequence[Words]) -> list[torch.Tensor]:

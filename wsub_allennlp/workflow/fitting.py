@@ -79,6 +79,7 @@ class _Fitting:
             ledger=planned.settings.ledger,
             cuda_device=cuda_device,
             encoder=planned.settings.encoder,
+            dev_given=planned.split.dev_given,
         )
 
     def decide(self) -> Decision:

@@ -34,6 +34,7 @@ class Split:
     text_column: str | None
     rows: dict[str, list[Row]]
     notes: list[str]
+    dev_given: bool
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -79,7 +80,7 @@ def split_files(
     labels = _labels(rows["train"] + rows["dev"])
     if unseen := _labels(rows["test"]) - labels:
         notes.append(f"Only the test rows have {', '.join(sorted(unseen))}, so nothing learns it.")
-    return Split(main.task, sorted(labels | unseen), main.text_column, rows, notes)
+    return Split(main.task, sorted(labels | unseen), main.text_column, rows, notes, "dev" in given)
 
 
 def split_rows(

@@ -34,6 +34,8 @@ class Job:
     cuda_device: int = -1
     #: The model that replaces every default one.
     encoder: str | None = None
+    #: Whether `dev` is a file of the user's, and so the best sample of the text to come.
+    dev_given: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The systems that answer without the service."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,8 @@ from wsub_allennlp.services import Client
 from wsub_allennlp.workflow.archives import evaluate_config, train_on, trainers_service
 from wsub_allennlp.workflow.systems.base import Fitted, Job, Skipped, System
 from wsub_allennlp.workflow.trust import open_archive
+
+_MOST_WEIGHT = 4
 
 
 class Archived(System):
@@ -40,7 +43,8 @@ class Local(Archived):
     name = "local"
 
     def fit(self, job: Job) -> Fitted:
-        self._train("supervised", job)
+        even = min(math.ceil(len(job.train) / len(job.dev)), _MOST_WEIGHT)
+        self._train("supervised", job, development_weight=even if job.dev_given else 1)
         scheme, examples, probabilities = self.held_out(job)
         return Fitted([*map(Outcome, map(scheme.answer, examples, probabilities))])
 
