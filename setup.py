@@ -100,7 +100,7 @@ setup(
     version=runpy.run_path("wsub_allennlp/__init__.py")["__version__"],
     description="Learn word substitutions that make a black-box NLP service answer correctly",
     license="Apache-2.0",
-    python_requires=">=3.11",
+    python_requires=">=3.11.4",
     packages=find_packages(include=["wsub_allennlp", "wsub_allennlp.*"]),
     package_data={"wsub_allennlp": ["py.typed", "evaluation/templates/*"]},
     entry_points={"console_scripts": ["wsub = wsub_allennlp.commands:main"]},

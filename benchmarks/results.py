@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import Any
 
 import _jsonnet
+import tables
+import tri_tables
 from filelock import FileLock
-from tables import print_tables
 
 HERE = Path(__file__).parent
 
@@ -77,7 +78,8 @@ def main() -> None:
         done = list(
             pool.map(lambda n: run(arguments.output / n, configs[n], arguments.threads), names)
         )
-    print_tables(arguments.output)
+    tables.print_tables(arguments.output)
+    tri_tables.print_tables(arguments.output)
     sys.exit(0 if all(done) else 1)
 
 

@@ -4,8 +4,8 @@
     WSUB_DATA=FOLDER python benchmarks/setfit_peer.py [NAME ...] [--cuda-device 0] [--seed N]
 
 SetFit has its paper's settings: 20 pairs of each kind for each text, one epoch, batches of 16. On a
-processor that takes hours; `--steps N` stops it early, to time it. A time covers loading the encoder,
-fitting and labelling the test texts, from an empty cache.
+processor that takes hours; `--steps N` stops it early, to time it. A time covers loading the
+encoder, fitting and labelling the test texts, from an empty cache.
 """
 
 import argparse

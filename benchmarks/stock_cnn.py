@@ -3,8 +3,8 @@
     python benchmarks/stock_cnn.py CONFIG FOLDER
 
 The stock model trains for a few epochs on a sample. The time of its forward passes alone, for each
-sentence, is then multiplied by the sentences that our run trained on and predicted. Our model learns
-the same sample, to compare F1. The figures go to FOLDER/speed.json.
+sentence, is then multiplied by the sentences that our run trained on and predicted. Our model
+learns the same sample, to compare F1. The figures go to FOLDER/speed.json.
 """
 
 import json

@@ -57,7 +57,9 @@ local seeded(seed) = { random_seed: seed, numpy_seed: seed, pytorch_seed: seed }
 + { ['best/%s_%d' % [name, seed]]: best[name] + seeded(seed) for name in ['a', 'b'] for seed in [1, 2, 3] }
 + { ['variants/' + name]: variants[name] + seeded(1) for name in std.objectFields(variants) }
 + {
-  ['blitzer/%s_%s' % [source, target]]: reviews(source, target) + seeded(1)
+  ['%s/%s_%s' % [group, source, target]]:
+    reviews(source, target) + seeded(1) + (if group == 'blitzer' then {} else supervised)
+  for group in ['blitzer', 'source_only']
   for source in domains
   for target in domains
   if source != target

@@ -2,7 +2,8 @@
 
     WSUB_DATA=FOLDER python benchmarks/workflows.py [NAME ...]
 
-Each run gets its files as a user would have them, and its own empty cache. A finished one is skipped.
+Each run gets its files as a user would have them, and its own empty cache.
+A finished one is skipped.
 """
 
 import argparse

@@ -1,6 +1,5 @@
 """Fit an ensemble to every label, and score it on folds that it did not learn from."""
 
-from collections.abc import Sequence
 from typing import Optional
 
 import numpy as np
@@ -12,7 +11,6 @@ from transformers import set_seed
 from wsub_allennlp.core.cache import replacing
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.folds import assign_folds
-from wsub_allennlp.core.values import Example
 from wsub_allennlp.evaluation.scores import score
 from wsub_allennlp.models.ensemble import Ensemble
 from wsub_allennlp.models.members.base import Lesson
