@@ -40,27 +40,34 @@ def fill_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
 
-def forked(work, folder, stop=None, moment=None):
-    """Run `work` in a child, which calls `stop` as it opens or renames its `moment`th file."""
-    events = multiprocessing.Value("i", 0, lock=False)
-
+def child(work, folder, stop, moment, events):
     def watch(event, arguments):
         if event in ("open", "os.rename") and str(arguments[0]).startswith(str(folder)):
             events.value += 1
             if events.value == moment:
                 stop()
 
-    def child():
-        os.environ["WSUB_CACHE"] = str(folder / "cache")
-        sys.addaudithook(watch)
-        work(folder)
+    os.environ["WSUB_CACHE"] = str(folder / "cache")
+    sys.addaudithook(watch)
+    work(folder / "run")
 
+
+def forked(work, folder, stop=None, moment=None):
+    """Run `work` in a child, which calls `stop` as it opens or renames its `moment`th file."""
+    # A child of this process could inherit a lock that another test's thread holds.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["wsub_allennlp.plugin"])
+    events = context.Value("i", 0, lock=False)
     folder.mkdir(exist_ok=True)
-    process = multiprocessing.get_context("fork").Process(target=child)
+    process = context.Process(target=child, args=(work, folder, stop, moment, events))
     process.start()
-    process.join(300)
+    process.join(120)
     process.kill()
     return process.exitcode, events.value
+
+
+def predict(run, file, options, output):
+    wsub_allennlp.predict(run, file, output.with_suffix(".csv"), system="service", **options)
 
 
 def interrupt(work, tmp_path):
@@ -96,7 +103,7 @@ def test_a_trainer(trainer, tmp_path, tiny_bert):
         config |= {"type": "default", "evaluate_on_test": False}
         config["trainer"] = {"type": "wsub_cross_validation", "folds": 2}
 
-    whole, broken, sent = interrupt(lambda folder: train_archive(config, folder / "run"), tmp_path)
+    whole, broken, sent = interrupt(partial(train_archive, config), tmp_path)
     expected, found = (torch.load(folder / "run/best.th") for folder in (whole, broken))
     for name, value in expected.items():
         assert torch.equal(value, found[name]) if torch.is_tensor(value) else value == found[name]
@@ -112,7 +119,7 @@ def test_fit_and_predict(tmp_path, tiny_bert):
     service = {"spec": SERVICE, "batch_size": 8}
     options = {"service": service, "max_queries": BUDGET}
     fit = partial(wsub_allennlp.fit, rows, unlabelled=more, encoder=str(tiny_bert), **options)
-    whole, broken, sent = interrupt(lambda folder: fit(folder / "run"), tmp_path)
+    whole, broken, sent = interrupt(fit, tmp_path)
     first, second = (json.loads((f / "run/report.json").read_text()) for f in (whole, broken))
     assert sent <= second["paid_queries"] <= BUDGET
     assert {"local", "tri_training", "substitution"} <= first["systems"].keys()
@@ -123,6 +130,6 @@ def test_fit_and_predict(tmp_path, tiny_bert):
 
     (tmp_path / "predict").mkdir()
     new = toys.write(tmp_path / "new.jsonl", toys.addresses(3000, 3))
-    predict = partial(wsub_allennlp.predict, whole / "run", new, system="service", **options)
-    outputs = interrupt(lambda folder: predict(folder / "out.csv"), tmp_path / "predict")[:2]
-    assert len({(folder / "out.csv").read_bytes() for folder in outputs}) == 1
+    work = partial(predict, whole / "run", new, options)
+    outputs = interrupt(work, tmp_path / "predict")[:2]
+    assert len({(folder / "run.csv").read_bytes() for folder in outputs}) == 1
