@@ -65,7 +65,7 @@ def main(how: str, config_path: str, folder: str) -> None:
         options = recasings(config["trainer"]["source"])
         how = max(options, key=lambda name: scores(options[name], "validation")["f1"])
     else:
-        options = {"service": respelling(str), "untrained": lambda some: policy.rewrite(some, True)}
+        options = {"service": respelling(str), "untrained": policy.rewrite}
     metrics = {f"test_{name}": value for name, value in scores(options[how], "test").items()}
     (Path(folder) / "metrics.json").write_text(json.dumps({"how": how, **metrics}))
 

@@ -5,7 +5,7 @@ import torch
 import transformers
 
 from wsub_allennlp.core.errors import InputError
-from wsub_allennlp.modules.features import WordFeatures
+from wsub_allennlp.modules.features import WordFeatures, remembering
 from wsub_allennlp.modules.transformer import FrozenTransformer, length_batches
 
 SIZES = {"vocab_size": 100, "max_position_embeddings": 66, "initializer_range": 0.2}
@@ -118,11 +118,12 @@ def test_features_cover_empty_and_long_sentences(tiny_bert):
     assert long.abs().sum(1).all()
 
 
+@remembering()
 def test_remembered_features_need_no_weights(tiny_bert):
     sentences = [["ship", "to", "Lyon"], [], ["good"]]
-    expected = WordFeatures(tiny_bert)(sentences, remember=True)
+    expected = WordFeatures(tiny_bert)(sentences)
     features = WordFeatures(tiny_bert)
     features.transformer.model = None
-    assert all(map(torch.equal, features(sentences, remember=True), expected))
-    other_layers = WordFeatures(tiny_bert, layers=[1, 2])(sentences, remember=True)
+    assert all(map(torch.equal, features(sentences), expected))
+    other_layers = WordFeatures(tiny_bert, layers=[1, 2])(sentences)
     assert not torch.equal(other_layers[0], expected[0])

@@ -77,11 +77,11 @@ class CandidatePolicy(Policy):
         described = scorer.description_dim(len(self.opinion.labels) + 1)
         self.scorer = scorer.Scorer(described + evidence.DIM)
 
-    def encode(self, examples: Sequence[Example], remember: bool) -> list[dict[str, torch.Tensor]]:
+    def encode(self, examples: Sequence[Example]) -> list[dict[str, torch.Tensor]]:
         sentences = [example.words for example in examples]
         for encoder in self.encoders.values():
             encoder.transformer.device = self.editing.device
-        encoded = [encoder(sentences, remember) for encoder in self.encoders.values()]
+        encoded = [encoder(sentences) for encoder in self.encoders.values()]
         return [dict(zip(self.encoders, row, strict=True)) for row in zip(*encoded, strict=True)]
 
     def opinion_inputs(self, example: Example, features: dict[str, torch.Tensor]) -> torch.Tensor:
@@ -95,13 +95,13 @@ class CandidatePolicy(Policy):
 
     @torch.no_grad()
     def menus(
-        self, examples: Sequence[Example], remember: bool, folds: Optional[Mapping[str, int]] = None
+        self, examples: Sequence[Example], folds: Optional[Mapping[str, int]] = None
     ) -> list[Menu]:
         """`folds` gives each labelled text's fold."""
         return [
             self._menu(example, features, folds[example.text] if folds else None)
             for chunk in chunked(examples, TEXTS_AT_ONCE)
-            for example, features in zip(chunk, self.encode(chunk, remember), strict=True)
+            for example, features in zip(chunk, self.encode(chunk), strict=True)
         ]
 
     def _menu(
@@ -146,7 +146,5 @@ class CandidatePolicy(Policy):
                 taken.update(tokens)
         return chosen
 
-    def _edits(self, examples: Sequence[Example], remember: bool) -> list[list[Edit]]:
-        return [
-            list(menu.rewrite(self.choose(menu)).edits) for menu in self.menus(examples, remember)
-        ]
+    def _edits(self, examples: Sequence[Example]) -> list[list[Edit]]:
+        return [list(menu.rewrite(self.choose(menu)).edits) for menu in self.menus(examples)]

@@ -39,17 +39,16 @@ class Policy(Model):
         self.register_buffer("editing", torch.tensor(True))
 
     @torch.no_grad()
-    def rewrite(self, examples: Sequence[Example], remember: bool = False) -> list[Rewrite]:
-        """With `remember`, the texts' features go through the feature cache."""
+    def rewrite(self, examples: Sequence[Example]) -> list[Rewrite]:
         edits: list[list[Edit]] = [[] for _ in examples]
         if self.editing:
             for rows in example_batches(examples):
-                chosen = self._edits([examples[row] for row in rows], remember)
+                chosen = self._edits([examples[row] for row in rows])
                 for row, found in zip(rows, chosen, strict=True):
                     edits[row] = self.protection.allowed(examples[row].text, found)
         return [Rewrite(one.text, found) for one, found in zip(examples, edits, strict=True)]
 
-    def _edits(self, examples: Sequence[Example], remember: bool) -> list[list[Edit]]:
+    def _edits(self, examples: Sequence[Example]) -> list[list[Edit]]:
         raise NotImplementedError
 
     def forward(self, example: List[Example]) -> Dict[str, Any]:

@@ -79,8 +79,8 @@ class RephrasingPolicy(Policy):
         self.rephraser = Rephraser(encoder.embed(self.words))
         self.masker = Masker(encoder.parts * encoder.dim, masker_dim) if masker_dim else None
 
-    def actions(self, examples: Sequence[Example], remember: bool) -> Actions:
-        states = self.encoder([example.words for example in examples], remember)
+    def actions(self, examples: Sequence[Example]) -> Actions:
+        states = self.encoder([example.words for example in examples])
         states = states.to(self.editing.device)
         unknown = len(self.words)
         keep = torch.tensor(
@@ -99,8 +99,8 @@ class RephrasingPolicy(Policy):
             if action < len(self.words) and self.words[action] != word
         ]
 
-    def _edits(self, examples: Sequence[Example], remember: bool) -> list[list[Edit]]:
-        actions = self.actions(examples, remember)
+    def _edits(self, examples: Sequence[Example]) -> list[list[Edit]]:
+        actions = self.actions(examples)
         best = actions.masked(actions.log_probs.argmax(1, keepdim=True)).squeeze(1)
         rows = best.split([len(example.tokens) for example in examples])
         return [self.edits_for(one, row.tolist()) for one, row in zip(examples, rows, strict=True)]

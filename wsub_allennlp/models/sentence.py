@@ -1,5 +1,6 @@
 """The suggestion-mining paper's classifiers (its sections 3.3 and 3.4), on frozen word vectors."""
 
+from contextlib import nullcontext
 from typing import Any, Dict, List, Optional
 
 import torch
@@ -10,7 +11,7 @@ from allennlp.training.metrics import FBetaMeasure
 from torch.nn.functional import cross_entropy, dropout, pad
 
 from wsub_allennlp.core.values import Example
-from wsub_allennlp.modules.features import WordFeatures
+from wsub_allennlp.modules.features import WordFeatures, remembering
 from wsub_allennlp.modules.transformer import example_batches, fastest_dtype
 
 _SHORTEST = 5  # A convolution needs a batch as long as its widest filter; the paper's is 5.
@@ -46,7 +47,8 @@ class SentenceClassifier(Model):
         self, example: List[Example], label: Optional[torch.Tensor] = None
     ) -> Dict[str, Any]:
         device = self._features.transformer.device = self.output.weight.device
-        vectors = self._features([one.words for one in example], remember=label is not None)
+        with nullcontext() if label is None else remembering():  # A stock trainer does not ask.
+            vectors = self._features([one.words for one in example])
         pooled = torch.zeros(len(example), self.encoder.get_output_dim(), device=device)
         # A batch is encoded in parts of like length, so that one long text pads no others.
         for rows in example_batches(example):

@@ -82,7 +82,7 @@ class ElmoEncoder(ContextEncoder):
     def embed(self, words: Words) -> torch.Tensor:
         return self._elmo.embed(words)
 
-    def forward(self, sentences: Sequence[Words], remember: bool = False) -> torch.Tensor:
+    def forward(self, sentences: Sequence[Words]) -> torch.Tensor:
         characters = batch_to_ids([list(words) for words in sentences if words])
         first, *_, top = self._elmo.layers(characters)
         forward, backward = top[:, :-2, : self.dim], top[:, 2:, self.dim :]

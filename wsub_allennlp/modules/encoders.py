@@ -25,7 +25,7 @@ class ContextEncoder(torch.nn.Module, Registrable):
         """(words, dim) embeddings out of context. The rephraser's output layer starts as these."""
         raise NotImplementedError
 
-    def forward(self, sentences: Sequence[Words], remember: bool = False) -> torch.Tensor:
+    def forward(self, sentences: Sequence[Words]) -> torch.Tensor:
         """(tokens, parts, dim) for the tokens of all sentences, end to end."""
         raise NotImplementedError
 
@@ -73,12 +73,12 @@ class TransformerEncoder(ContextEncoder):
         )
         return normalize(joined) * self._sharpness**0.5
 
-    def forward(self, sentences: Sequence[Words], remember: bool = False) -> torch.Tensor:
+    def forward(self, sentences: Sequence[Words]) -> torch.Tensor:
         device = self._features.transformer.device = self.pieces.device
-        states = torch.cat(self._features(sentences, remember)).to(device).float()
+        states = torch.cat(self._features(sentences)).to(device).float()
         context = self.projection(layer_norm(states, states.shape[1:])) / self._features.dim**0.5
         return torch.stack([context, self.embed([w for words in sentences for w in words])], 1)
 
     def warm(self, sentences: Sequence[Words]) -> None:
         for chunk in chunked(sorted(sentences, key=len), 512):
-            self._features(chunk, remember=True)
+            self._features(chunk)

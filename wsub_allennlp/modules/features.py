@@ -22,7 +22,7 @@ _SHARED: ContextVar[Optional[dict[tuple, torch.Tensor]]] = ContextVar("shared", 
 
 @contextmanager
 def remembering() -> Iterator[None]:
-    """Send all features through the cache, also those of models that a stock trainer calls."""
+    """Send all features through the cache meanwhile. Training does; prediction does not."""
     token = _REMEMBERING.set(True)
     try:
         yield
@@ -55,12 +55,12 @@ class WordFeatures(FromParams):
         config.num_hidden_layers = max(self.layers)
         self.dim = config.hidden_size
 
-    def __call__(self, sentences: Sequence[Words], remember: bool = False) -> list[torch.Tensor]:
+    def __call__(self, sentences: Sequence[Words]) -> list[torch.Tensor]:
         """A float16 (words, dim) tensor for each sentence.
 
-        With `remember`, vectors are read from and written to the memory-mapped feature cache.
+        While `remembering`, vectors are read from and written to the memory-mapped feature cache.
         """
-        if not (remember or _REMEMBERING.get()):
+        if not _REMEMBERING.get():
             return self._shared(sentences)
         # The map size is address space, not disk. Closing the store frees the pages that were read.
         folder = str(cache_folder("features"))

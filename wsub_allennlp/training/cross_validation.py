@@ -14,7 +14,6 @@ from wsub_allennlp.core.folds import assign_folds
 from wsub_allennlp.evaluation.scores import score
 from wsub_allennlp.models.ensemble import Ensemble
 from wsub_allennlp.models.members.base import Lesson
-from wsub_allennlp.modules.features import remembering
 from wsub_allennlp.training.loop import Loop, Metrics
 from wsub_allennlp.training.splits import labelled_examples, retokenized
 
@@ -62,14 +61,13 @@ class CrossValidationTrainer(Loop):
     def _learn(self, epoch: int) -> Metrics:
         examples = self._examples
         set_seed(self._seed % 2**32)
-        with remembering():
-            for fold in np.unique(self._folds):
-                self._fit(np.flatnonzero(self._folds != fold))
-                rows = np.flatnonzero(self._folds == fold)
-                found = self.model.probabilities([examples[row] for row in rows])
-                for row, probabilities in zip(rows, found, strict=True):
-                    self._held_out[row] = probabilities
-            self._fit(np.arange(len(examples)))
+        for fold in np.unique(self._folds):
+            self._fit(np.flatnonzero(self._folds != fold))
+            rows = np.flatnonzero(self._folds == fold)
+            found = self.model.probabilities([examples[row] for row in rows])
+            for row, probabilities in zip(rows, found, strict=True):
+                self._held_out[row] = probabilities
+        self._fit(np.arange(len(examples)))
         with replacing(self._folder / HELD_OUT) as draft, draft.open("wb") as file:
             np.save(file, np.concatenate(self._held_out))
         return {}

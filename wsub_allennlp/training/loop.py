@@ -13,6 +13,7 @@ from allennlp.models import Model
 from allennlp.training import Trainer
 
 from wsub_allennlp.core.cache import replacing
+from wsub_allennlp.modules.features import remembering
 
 logger = logging.getLogger(__name__)
 
@@ -75,6 +76,7 @@ class Loop(Trainer):
     def _restore(self, state: dict[str, Any]) -> None:
         pass
 
+    @remembering()
     def train(self) -> Metrics:
         started = time.monotonic()
         progress = self._recover() or self._start()

@@ -29,7 +29,7 @@ def fit_opinion(
     inputs = torch.empty(sum(sizes), policy.opinion.input_dim, dtype=torch.float16)
     slots = zip(examples, inputs.split(sizes), strict=True)
     for chunk in Tqdm.tqdm(list(chunked(slots, TEXTS_AT_ONCE)), desc="encoding"):
-        encoded = policy.encode([example for example, _ in chunk], remember=True)
+        encoded = policy.encode([example for example, _ in chunk])
         for (example, slot), features in zip(chunk, encoded, strict=True):
             slot.copy_(policy.opinion_inputs(example, features))
     policy.opinion.fit(inputs, examples, answers, [folds[example.text] for example in examples])

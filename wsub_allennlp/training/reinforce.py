@@ -105,7 +105,7 @@ class ReinforceTrainer(SubstitutionTrainer):
         return metrics
 
     def _step(self, batch: Sequence[Example]) -> dict[str, Any]:
-        actions = self.model.actions(batch, remember=True)
+        actions = self.model.actions(batch)
         samples = sample(actions, self._num_samples, self._epsilon)
         advantages = self._advantages(batch, samples).to(samples.device)
 

@@ -21,6 +21,7 @@ from wsub_allennlp.core.rules import Rules
 from wsub_allennlp.core.values import Answer
 from wsub_allennlp.evaluation.scores import resampled_gains, score, tally
 from wsub_allennlp.models.candidates import FOLDS, CandidatePolicy, Menu
+from wsub_allennlp.modules.features import remembering
 from wsub_allennlp.services import OVER_BUDGET
 from wsub_allennlp.training.bandits import Bandit, Thompson
 from wsub_allennlp.training.distil import distil
@@ -225,11 +226,11 @@ class SearchTrainer(SubstitutionTrainer):
 
     @cached_property
     def _menus(self) -> list[Menu]:
-        return self.model.menus(self._searched, True, self._folds)
+        return self.model.menus(self._searched, self._folds)
 
     @cached_property
     def _development_menus(self) -> list[Menu]:
-        return self.model.menus(self._development, True, self._folds)
+        return self.model.menus(self._development, self._folds)
 
     def _rewrite_development(self) -> list[Rewrite]:
         if not self.model.editing:
@@ -265,9 +266,10 @@ class SearchTrainer(SubstitutionTrainer):
         with replacing(self._folder / "development.json") as draft:
             draft.write_text(json.dumps(content))
 
+    @remembering()
     def test(self) -> Metrics:
         examples = self.test_examples
-        local = self._score_local(self.model.menus(examples, True)) if self._searched else {}
+        local = self._score_local(self.model.menus(examples)) if self._searched else {}
         return super().test() | {f"test_local_{name}": local[name] for name in local}
 
     def _score_local(self, menus: Sequence[Menu]) -> Metrics:

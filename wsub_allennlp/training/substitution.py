@@ -15,6 +15,7 @@ from wsub_allennlp.core.tags import OUTSIDE
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.evaluation.scores import resampled_gains, score, tally
 from wsub_allennlp.models.policy import Policy
+from wsub_allennlp.modules.features import remembering
 from wsub_allennlp.services import OVER_BUDGET, Client
 from wsub_allennlp.training.allowance import Allowance
 from wsub_allennlp.training.loop import Loop, Metrics
@@ -81,6 +82,7 @@ class SubstitutionTrainer(Loop):
     def _allowance(self) -> Allowance:
         return Allowance(self.client, self._development, self.test_examples, self._cap)
 
+    @remembering()
     def train(self) -> Metrics:
         metrics = super().train()
         if not self.model.editing:
@@ -92,11 +94,12 @@ class SubstitutionTrainer(Loop):
         """Work that follows training, with the best weights in place."""
         return {}
 
+    @remembering()
     def test(self) -> Metrics:
         """Score the rows whose raw text is answered. A rewrite that fails counts as wrong."""
         examples = self.test_examples
         self.client.hold_back(0)
-        rewrites = self.client.sendable(self.model.rewrite(examples, remember=True))
+        rewrites = self.client.sendable(self.model.rewrite(examples))
         pairs = [one for rewrite in rewrites for one in (Rewrite(rewrite.text), rewrite)]
         answers = self._ask(pairs)
         rows = [
@@ -159,7 +162,7 @@ class SubstitutionTrainer(Loop):
         return metrics
 
     def _rewrite_development(self) -> list[Rewrite]:
-        return self.model.rewrite(self._development, remember=True)
+        return self.model.rewrite(self._development)
 
     @cached_property
     def _raw_development(self) -> list[Answer]:

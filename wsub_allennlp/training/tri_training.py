@@ -82,25 +82,25 @@ class TriTrainer(Loop):
         #: Set these before training.
         self.test_examples: Sequence[Example] = ()
 
+    @remembering()
     def train(self) -> Metrics:
         if self._voter and self._num_epochs:
             self._voter.ask(self.model.scheme, self._unlabelled, self._folder)
-        with remembering():
-            # The final round overwrites the best weights, which a recovered run needs again.
-            if (self._folder / _CHOSEN).exists():
-                self._save("best.th", self._load(_CHOSEN))
-            metrics = super().train()
-            self._record("development", self._scored)
-            if self._learn_development:
-                self._save(_CHOSEN, self.model.state_dict())
-                self._final_round(taught=metrics["best_epoch"] > 0)
+        # The final round overwrites the best weights, which a recovered run needs again.
+        if (self._folder / _CHOSEN).exists():
+            self._save("best.th", self._load(_CHOSEN))
+        metrics = super().train()
+        self._record("development", self._scored)
+        if self._learn_development:
+            self._save(_CHOSEN, self.model.state_dict())
+            self._final_round(taught=metrics["best_epoch"] > 0)
         if self._balance:
             metrics["target_balance"] = self._balance
         return metrics | (self._voter.spending if self._voter else {})
 
+    @remembering()
     def test(self) -> Metrics:
-        with remembering():
-            scores = self._record("test", self.test_examples)
+        scores = self._record("test", self.test_examples)
         return {f"test_{name}": value for name, value in scores.items()}
 
     def _begin(self) -> Metrics:

@@ -146,6 +146,6 @@ class MultilingualNeighbours(Ranker):
         words = [(word,) for word in [*found, *known]]
         encoder = WordFeatures(self._model_name)
         encoder.transformer.device = material.device
-        vectors = torch.cat(encoder(words, remember=True)).float()
+        vectors = torch.cat(encoder(words)).float()
         vectors = normalize(vectors - vectors.mean(0))
         return 25 * vectors[: len(found)] @ vectors[len(found) :].T

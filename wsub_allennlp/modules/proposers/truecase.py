@@ -41,7 +41,7 @@ class Truecase(Proposer):
             return
         step = max(sum(map(len, usable)) / self._max_words, 1)
         sentences = [usable[int(i * step)] for i in range(int(len(usable) / step))]
-        features = material.encoders[self._encoder](sentences, remember=True)
+        features = material.encoders[self._encoder](sentences)
         inputs = torch.cat([_with_position(vectors) for vectors in features])
         del features
         cases = torch.tensor([_CASES.get(shape(word), -1) for one in sentences for word in one])
