@@ -15,7 +15,7 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 # To add or upgrade a dependency, name it in setup.py, install it with .venv/bin/pip, and run this.
 lock: | $(BIN)/python

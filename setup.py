@@ -73,6 +73,7 @@ EXTRAS = {
         "openai",
         "packaging",
         "pytest",
+        "pytest-xdist",
         "ruff",
     ],
 }
