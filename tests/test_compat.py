@@ -1,5 +1,6 @@
 import torch
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
+from allennlp.models.archival import archive_model
 from allennlp.training.learning_rate_schedulers import LearningRateScheduler
 
 import wsub_allennlp.compat  # noqa: F401
@@ -18,3 +19,11 @@ def test_reduce_on_plateau_lowers_the_rate():
     for loss in (1.0, 2.0):
         scheduler.step(loss)
     assert optimizer.param_groups[0]["lr"] == 0.5
+
+
+def test_archives_are_compressed_at_the_fastest_level(tmp_path):
+    (tmp_path / "vocabulary").mkdir()
+    for name in ("config.json", "best.th"):
+        (tmp_path / name).write_text("{}")
+    archive_model(tmp_path)
+    assert (tmp_path / "model.tar.gz").read_bytes()[8] == 4  # The XFL byte of RFC 1952.
