@@ -72,3 +72,13 @@ class Example:
         """The edit that replaces tokens `first:last` by `new`."""
         start, end = self.tokens[first][0], self.tokens[last - 1][1]
         return Edit(start, end, self.text[start:end], new)
+
+
+def labels_in(items: Iterable[Answer | Example]) -> set[str]:
+    """The classes and entity types that these hold."""
+    return {
+        label
+        for item in items
+        for label in (item.label, *(span.label for span in item.entities or ()))
+        if label
+    }

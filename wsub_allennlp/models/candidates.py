@@ -18,14 +18,13 @@ from wsub_allennlp.core.values import Answer, Edit, Example
 from wsub_allennlp.data.fields import TASK_LABELS
 from wsub_allennlp.models.policy import Policy, ServiceConfig
 from wsub_allennlp.modules import evidence, scorer
-from wsub_allennlp.modules.features import WordFeatures
+from wsub_allennlp.modules.features import TEXTS_AT_ONCE, WordFeatures
 from wsub_allennlp.modules.opinion import Opinion
 from wsub_allennlp.modules.proposers.base import Candidate, Proposer, Reading
 from wsub_allennlp.modules.source import SourceWords
 from wsub_allennlp.modules.spelling import SHAPES, shape
 
 FOLDS = 5
-TEXTS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)

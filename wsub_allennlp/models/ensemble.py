@@ -17,9 +17,8 @@ from wsub_allennlp.core.tasks import task_named
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.data.fields import TASK_LABELS
 from wsub_allennlp.models.members.base import Member, Probabilities
-from wsub_allennlp.modules.features import sharing
+from wsub_allennlp.modules.features import TEXTS_AT_ONCE, sharing
 
-TEXTS_AT_ONCE = 256
 _VOTES = ("majority", "mean")
 
 
@@ -56,15 +55,11 @@ class Ensemble(Model):
         self._weights = np.array(weights or [1.0] * self.voters, float)
         if len(self._weights) != self.voters or not self._weights.any() or min(self._weights) < 0:
             raise InputError(f"model.weights needs {self.voters} numbers, none below 0 or all 0.")
-        self._majority = vote == "majority"
+        #: Whether the vote is a probability, which a threshold can be fitted to.
+        self.is_graded = vote == "mean"
         # A parameter, since AllenNLP finds a model's device by its first one.
         shifts = torch.zeros(self.voters + 1, len(self.scheme.columns))
         self.shifts = torch.nn.Parameter(shifts, requires_grad=False)
-
-    @property
-    def is_graded(self) -> bool:
-        """Whether the vote is a probability, which a threshold can be fitted to."""
-        return not self._majority
 
     def voices(self, index: int) -> slice:
         """The voters of one member."""
@@ -94,7 +89,7 @@ class Ensemble(Model):
 
     def combine(self, votes: np.ndarray) -> np.ndarray:
         """(units, columns) from one text's votes."""
-        if self._majority:
+        if not self.is_graded:
             votes = (votes == votes.max(2, keepdims=True)) + 1e-3 * votes
         return shifted(np.tensordot(self._weights, votes, 1), self.shifts[-1].cpu().numpy())
 

@@ -16,6 +16,8 @@ from wsub_allennlp.modules.transformer import FrozenTransformer
 
 Words = Sequence[str]
 
+TEXTS_AT_ONCE = 256
+
 _REMEMBERING = ContextVar("remembering", default=False)
 _SHARED: ContextVar[Optional[dict[tuple, torch.Tensor]]] = ContextVar("shared", default=None)
 
@@ -81,8 +83,8 @@ class WordFeatures(FromParams):
         with store.begin(buffers=True) as reader:
             missing = {k: w for k, w in zip(keys, sentences, strict=True) if reader.get(k) is None}
         pending = sorted(missing, key=lambda key: len(missing[key]))
-        for start in range(0, len(pending), 256):
-            chunk = pending[start : start + 256]
+        for start in range(0, len(pending), TEXTS_AT_ONCE):
+            chunk = pending[start : start + TEXTS_AT_ONCE]
             encoded = self._encode([missing[key] for key in chunk])
             with store.begin(write=True) as writer:
                 for key, vectors in zip(chunk, encoded, strict=True):

@@ -7,7 +7,7 @@ from allennlp.modules import Seq2VecEncoder
 from more_itertools import chunked
 
 from wsub_allennlp.core.values import Example
-from wsub_allennlp.modules.features import WordFeatures
+from wsub_allennlp.modules.features import TEXTS_AT_ONCE, WordFeatures
 
 
 class MeanVectors(torch.nn.Module):
@@ -32,7 +32,7 @@ class MeanVectors(torch.nn.Module):
 
     def _pool(self, encoder: WordFeatures, examples: Sequence[Example]) -> torch.Tensor:
         device = encoder.transformer.device = self.mean.device
-        chunks = chunked((example.words for example in examples), 256)
+        chunks = chunked((example.words for example in examples), TEXTS_AT_ONCE)
         means = [words.float().mean(0) for chunk in chunks for words in encoder(chunk)]
         return torch.stack(means).to(device)
 

@@ -1,6 +1,5 @@
 """A black-box service as one of tri-training's voters."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Optional
@@ -9,13 +8,11 @@ import numpy as np
 from allennlp.common import FromParams
 
 from wsub_allennlp.core.cache import replacing
-from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.schemes import Scheme
-from wsub_allennlp.core.values import Answer, Example
+from wsub_allennlp.core.values import Answer, Example, labels_in
 from wsub_allennlp.models.policy import ServiceConfig
 from wsub_allennlp.models.service_link import ServiceLink
-
-logger = logging.getLogger(__name__)
+from wsub_allennlp.training.splits import check_service_labels
 
 _UNASKED = Answer(error="not asked")
 
@@ -46,15 +43,7 @@ class ServiceVoter(FromParams):
             draft.write_bytes(client.export_queries())
         answers += [_UNASKED] * (len(unlabelled) - len(answers))
         self._votes = list(map(scheme.probabilities, unlabelled, answers))
-        theirs = {a.label for a in answers} | {s.label for a in answers for s in a.entities or ()}
-        if unknown := sorted(filter(None, theirs - {*scheme.labels})):
-            message = (
-                f"The service gives {unknown}, but the data's labels are {scheme.labels}. "
-                "Map them in trainer.voter.service.label_map."
-            )
-            if theirs.isdisjoint(scheme.labels):
-                raise InputError(message)
-            logger.warning(message)
+        check_service_labels(labels_in(answers), {*scheme.labels}, "trainer.voter.service")
         self.spending = {
             "service_votes": sum(answer.error is None for answer in answers),
             "queries": client.queries,

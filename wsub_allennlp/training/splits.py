@@ -1,5 +1,6 @@
 """The examples that trainers read, and the answers that they leave beside their metrics."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.data.fields import example_of
 from wsub_allennlp.data.jsonl import write_examples
 from wsub_allennlp.modules.vocabularies import read_source
+
+logger = logging.getLogger(__name__)
 
 
 class Text(FromParams):
@@ -38,6 +41,18 @@ def labelled_examples(loader: Optional[DataLoader], task: Task, setting: str) ->
                 f"which the task {task.name} needs. Label it, or change model.task."
             )
     return [example for example in examples if example.tokens]
+
+
+def check_service_labels(theirs: set[str], ours: set[str], setting: str) -> None:
+    """Refuse a service that gives none of the data's labels, and warn if it gives others too."""
+    if unknown := sorted(theirs - ours):
+        message = (
+            f"The service gives {unknown}, but the data's labels are {sorted(ours)}. "
+            f"Map them in {setting}.label_map."
+        )
+        if theirs.isdisjoint(ours):
+            raise InputError(message)
+        logger.warning(message)
 
 
 def retokenized(examples: Iterable[Example]) -> list[Example]:

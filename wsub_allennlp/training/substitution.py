@@ -19,7 +19,7 @@ from wsub_allennlp.modules.features import remembering
 from wsub_allennlp.services import OVER_BUDGET, Client
 from wsub_allennlp.training.allowance import Allowance
 from wsub_allennlp.training.loop import Loop, Metrics
-from wsub_allennlp.training.splits import labelled_examples
+from wsub_allennlp.training.splits import check_service_labels, labelled_examples
 
 logger = logging.getLogger(__name__)
 
@@ -145,14 +145,7 @@ class SubstitutionTrainer(Loop):
         ours = {label for one in self._training + self._development for label in task.gold(one)}
         pairs = zip(self._development, self._raw_development, strict=True)
         theirs = {label for pair in pairs for label in task.units(*pair)} - {OUTSIDE, ""}
-        if theirs - ours:
-            message = (
-                f"The service gives {sorted(theirs - ours)}, but the data's labels are "
-                f"{sorted(ours - {OUTSIDE})}. Map them in model.service.label_map."
-            )
-            if theirs.isdisjoint(ours):
-                raise InputError(message)
-            logger.warning(message)
+        check_service_labels(theirs, ours - {OUTSIDE}, "model.service")
 
     def _validate(self) -> Metrics:
         self._allowance.hold(0)

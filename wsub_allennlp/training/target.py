@@ -62,8 +62,8 @@ class Target(FromParams):
         """An estimate comes from the voters' mean, before any threshold is fitted."""
         if not isinstance(self._balance, str):
             return self._balance
-        means = (np.mean(model.votes(some), (1, 2)) for some in (unlabelled, development))
-        shares = estimate_balance(next(means), next(means), model.scheme.all_targets(development))
+        target, known = (np.mean(model.votes(some), (1, 2)) for some in (unlabelled, development))
+        shares = estimate_balance(target, known, model.scheme.all_targets(development))
         return dict(zip(model.scheme.labels, shares.tolist(), strict=True))
 
     def fit_thresholds(

@@ -11,7 +11,7 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.schemes import Scheme
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.models.members.base import Lesson, Member, Probabilities
-from wsub_allennlp.modules.features import WordFeatures
+from wsub_allennlp.modules.features import TEXTS_AT_ONCE, WordFeatures
 from wsub_allennlp.modules.heads import Head, minimise
 from wsub_allennlp.modules.spelling import SHAPES, shape
 
@@ -46,7 +46,7 @@ class WordTagger(Member):
 
     def _inputs(self, examples: Sequence[Example]) -> torch.Tensor:
         """(words, dim) in float16, the texts end to end."""
-        chunks = list(chunked((example.words for example in examples), 256))
+        chunks = list(chunked((example.words for example in examples), TEXTS_AT_ONCE))
         sizes = [sum(map(len, chunk)) for chunk in chunks]
         inputs = torch.empty(sum(sizes), self._dim, dtype=torch.float16)
         for encoder in self._encoders:

@@ -9,7 +9,7 @@ import numpy as np
 
 from wsub_allennlp.core.outcomes import Outcome
 from wsub_allennlp.core.schemes import Scheme
-from wsub_allennlp.core.values import Answer, Example
+from wsub_allennlp.core.values import Answer, Example, labels_in
 from wsub_allennlp.data.jsonl import read_jsonl
 from wsub_allennlp.services import Client
 from wsub_allennlp.workflow.archives import evaluate_config, train_on, trainers_service
@@ -52,10 +52,9 @@ class Local(Archived):
         """The labelled rows in our tokens, and what cross-validation gave each."""
         task = self.run.task
         examples = [Example.from_text(e.text, e.label, e.entities) for e in (*job.train, *job.dev)]
-        labels = {e.label for e in examples} | {s.label for e in examples for s in e.entities or ()}
         ends = np.cumsum([len(task.gold(example)) for example in examples])
         probabilities = np.split(np.load(self.folder / "held_out.npy"), ends[:-1])
-        return Scheme(task, filter(None, labels)), examples, probabilities
+        return Scheme(task, labels_in(examples)), examples, probabilities
 
 
 class TriTraining(Archived):
