@@ -58,7 +58,8 @@ function(given)
         teaching: { type: 'wsub_consensus' },
         bootstrap: false,
         retune: false,
-        num_rounds: 2,
+        num_rounds: if tagging then 2 else 3,
+        patience: if tagging then 1 else 2,
         finally_learn_development: true,
         development_weight: job.development_weight,
         validation_metric: metric,
@@ -83,6 +84,7 @@ function(given)
           else {}
         ),
         [if job.encoder != null then 'word_models']:: { multilingual: job.encoder },
+        [if job.encoder != null then 'case_model']:: null,
         keep_meaning: true,
       },
       trainer+: {

@@ -6,6 +6,7 @@ local named(names) = [{ type: 'wsub_' + name } for name in names];
 function(service, source=null) {
   model+: {
     local tagging = self.task == 'tagging',
+    local model = self,
     local models = self.word_models,
     type: 'wsub_candidates',
     service: service,
@@ -14,17 +15,18 @@ function(service, source=null) {
       multilingual: 'sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2',
       masked_lm: 'distilbert/distilbert-base-uncased',
     },
+    case_model:: m.roberta.model_name,
     local rankers =
       [{ type: 'wsub_' + name, model_name: models[name] } for name in std.objectFields(models)]
       + (if source == null then [] else named(['source_context'])),
     proposers:
-      (if std.objectHas(self.encoders, 'uncased') then named(['truecase']) else [])
+      (if std.objectHas(self.encoders, 'uncased') then [{ type: 'wsub_truecase', model_name: model.case_model }] else [])
       + named([if tagging then 'stand_in' else 'polar', 'recase'])
       + (if self.keep_meaning
          then named(['slang', 'noise'])
               + [{ type: 'wsub_split', guess: true }, { type: 'wsub_spelling', spare_names: true, similarity: 0.7 }]
          else named(['split', 'spelling']))
-      + [{ type: 'wsub_lexicon', rankers: rankers }],
+      + [{ type: 'wsub_lexicon', rankers: rankers, spare_names: model.keep_meaning }],
     keep_meaning: false,
   },
   trainer: {

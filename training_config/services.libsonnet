@@ -4,6 +4,7 @@ local trained(config) = { type: 'trained', config: config };
 {
   small: trained(import 'services/tagger_small.jsonnet'),
   large: trained(import 'services/tagger_large.jsonnet'),
+  paper: trained(import 'services/tagger_paper.jsonnet'),
   glove_small: trained(import 'services/tagger_glove_small.jsonnet'),
   elmo: trained(import 'services/tagger_elmo.jsonnet'),
   imdb: trained(import 'services/bert_imdb.jsonnet'),

@@ -61,6 +61,21 @@ def wnut16() -> Data:
     return Data(train[:400], test[:1000], dev[:500], unlabelled=train[400:], service=NER)
 
 
+def ritter() -> Data:
+    """The splits of `rephrase_bert_twitter.jsonnet`; the tweets that it leaves are the trial."""
+    train, dev, test, rest = (
+        ConllReader("conll").examples(f"ritter/ner.txt#{share}")
+        for share in ("0.4357:0.7843", "0.3486:0.4357", ":0.3486", "0.7843:")
+    )
+    return Data(train, test, rest, dev, service=NER)
+
+
+def wnut17_few() -> Data:
+    """As in `rephrase_bert_wnut.jsonnet`, only the development sentences are labelled."""
+    whole = wnut17("conll")
+    return Data(whole.dev, whole.test, shuffled(whole.dev)[:450], service=NER)
+
+
 def conll(lowercase: bool) -> Data:
     """The service was trained on `eng.train`, so none of that is used."""
     read = ConllReader(lowercase=lowercase).examples
@@ -164,6 +179,8 @@ SETS: dict[str, Callable[[], Data]] = {
     **{f"crossner_{name}": partial(crossner, name) for name in ("ai", "literature", "politics")},
     "wnut17": wnut17,
     "wnut17_conll_types": partial(wnut17, "conll"),
+    "wnut17_few": wnut17_few,
+    "ritter": ritter,
     "conll": partial(conll, False),
     "conll_lower": partial(conll, True),
     **{f"banking_{shots}": partial(banking, shots) for shots in (5, 10)},

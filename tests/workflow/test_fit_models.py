@@ -18,7 +18,9 @@ from tests.workflow.fit_toys import (
 )
 from wsub_allennlp import fit, load, plan, predict
 from wsub_allennlp.services.config import validate
+from wsub_allennlp.workflow.fit.steps import Step
 from wsub_allennlp.workflow.recipes import RECIPES
+from wsub_allennlp.workflow.run import Run
 
 
 def test_substitution_shares_the_budget_and_its_archive_loads_in_allennlp(
@@ -67,6 +69,8 @@ def test_every_system_is_fitted_for_any_labels(tmp_path, start_vendor, tiny_bert
     }
     assert metrics["tri_training"]["service_votes"] == 30
     assert metrics["substitution"]["best_validation_service_f1"] == 1
+    steps = [Step.load(Step.path(Run.open(run), name)) for name in ("local", "tri_training")]
+    assert (steps[0].held_out == steps[1].held_out) == (metrics["tri_training"]["best_epoch"] == 0)
     for name in result.systems:
         with load(run, name) as label:
             assert {row["label"] for row in label(row["text"] for row in rows)} <= set(labels)

@@ -39,6 +39,14 @@ local tagger(indexer, embedder, dim) = {
       ),
     },
 
+  // Only for reproducing the paper, whose small service is its large one with most words hidden.
+  // Its vectors are frozen, and it meets no unknown word in training.
+  paper: self.words(large=true) + {
+    model+: { text_field_embedder+: { token_embedders+: {
+      tokens+: { trainable: false, word_dropout: 0, known_words: 10000 },
+    } } },
+  },
+
   glove(large):: self.words(large, glove.file, glove.dim, glove.lowercase),
 
   elmo: tagger({ type: 'elmo_characters' }, { type: 'wsub_elmo', elmo: elmo.files }, elmo.dim),

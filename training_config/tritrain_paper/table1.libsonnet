@@ -5,8 +5,10 @@ local feedforward(input, hidden, dropout) =
   { input_dim: input, num_layers: 3, hidden_dims: hidden, activations: 'relu', dropout: dropout };
 local trainer(metric) = {
   optimizer: { type: 'adam', lr: 1e-3 },
+  // As the authors set it, with the default mode: the rate drops unless the score reaches a new low.
+  learning_rate_scheduler: { type: 'reduce_on_plateau', patience: 3 },
   num_epochs: 50,
-  patience: 3,
+  patience: 7,
   validation_metric: metric,
   run_confidence_checks: false,
 };
@@ -16,12 +18,12 @@ local member(model, metric='+f1') = {
   trainer: trainer(metric),
   data_loader: { batch_sampler: { type: 'bucket', batch_size: 128 } },
 };
-local on_bert(encoder, dropout) = member({
+local on_bert(encoder) = member({
   type: 'wsub_sentence_classifier',
   features: { model_name: 'google-bert/bert-base-uncased' },
   dropout: 0.5,
   encoder: encoder { embedding_dim: 768 },
-  feedforward: feedforward(768, [768, 324, 162], dropout),
+  feedforward: feedforward(768, [768, 324, 162], 0.2),
   positive: '1',
 });
 local alone(one) = { member:: one, dataset_reader+: { upsample: 3 }, model+: { members: [one] } };
@@ -42,17 +44,16 @@ local indexers = { tokens: { type: 'single_id', lowercase_tokens: glove.lowercas
     reader+:: { token_indexers: indexers },
     vocabulary: { type: 'wsub_words', pretrained_file: glove.file, pretrained_words: 400000 },
   },
-  dan_bert: alone(on_bert({ type: 'boe', averaged: true }, 0)),
-  cnn_bert: alone(on_bert({ type: 'cnn', num_filters: 192, ngram_filter_sizes: [2, 3, 4, 5] }, 0.2)),
+  dan_bert: alone(on_bert({ type: 'boe', averaged: true })),
+  cnn_bert: alone(on_bert({ type: 'cnn', num_filters: 192, ngram_filter_sizes: [2, 3, 4, 5] })),
 
   no_upsampling: { dataset_reader+: { upsample: 1 } },
 
-  // Three copies of the model. After round 0 each goes on from its own weights.
+  // Three copies of the model, which start afresh in each round.
   tritrain: {
     local this = self,
     unlabelled:: self.test_text,
-    local warm = { warm_trainer: self.trainer { num_epochs: 3 }, replay: 1000 },
-    model+: { members: std.repeat([this.member + warm], 3) },
+    model+: { members: std.repeat([this.member], 3) },
     // As in the authors' code, pseudo-labels are upsampled too.
     trainer+: { teaching: { upsample: { '1': 3 } }, num_rounds: 20, patience: 3 },
   },

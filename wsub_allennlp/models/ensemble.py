@@ -18,7 +18,7 @@ from wsub_allennlp.core.tags import tags_from_spans
 from wsub_allennlp.core.tasks import Tagging, task_named
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.data.fields import TASK_LABELS
-from wsub_allennlp.models.members.base import Member
+from wsub_allennlp.models.members.base import Member, read_ahead
 from wsub_allennlp.modules.encoder import TEXTS_AT_ONCE
 
 _VOTES = ("majority", "mean", "product")
@@ -126,7 +126,10 @@ class Ensemble(Model):
 
     def scores(self, examples: Sequence[Example]) -> list[Scores]:
         """A text without tokens has no units."""
-        votes = self.votes([one for one in examples if one.tokens], deciding=True)
+        filled = [one for one in examples if one.tokens]
+        if len(filled) > TEXTS_AT_ONCE:
+            read_ahead([one for n, one in enumerate(self.members) if self.has_say(n)], filled)
+        votes = self.votes(filled, deciding=True)
         found = (Scores(one.units, self.combine(one.probabilities)) for one in votes)
         return [next(found) if e.tokens else self.space.scores(e, _NO_ANSWER) for e in examples]
 

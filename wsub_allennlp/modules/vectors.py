@@ -55,7 +55,8 @@ def vectors_file(name: str) -> str:
 class WordEmbedding(Embedding):
     """An embedding that starts from `pretrained_file`, and learns a vector for unknown words.
 
-    In training, each word is hidden as unknown with probability `word_dropout`.
+    In training, each word is hidden as unknown with probability `word_dropout`. Outside it, so are
+    all but the `known_words` commonest.
     """
 
     def __init__(
@@ -64,14 +65,19 @@ class WordEmbedding(Embedding):
         embedding_dim: int,
         pretrained_file: Optional[str] = None,
         word_dropout: float = 0.0,
+        trainable: bool = True,
+        known_words: Optional[int] = None,
     ) -> None:
         path: Any = pretrained_file and vectors_file(pretrained_file)
-        super().__init__(embedding_dim=embedding_dim, pretrained_file=path, vocab=vocab)
-        self._word_dropout = word_dropout
+        super().__init__(embedding_dim, pretrained_file=path, vocab=vocab, trainable=trainable)
+        self._word_dropout, self._known_words = word_dropout, known_words
         self._unknown = vocab.get_token_index(vocab._oov_token)
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         if self.training:
             hidden = torch.rand(tokens.shape, device=tokens.device) < self._word_dropout
             tokens = tokens.masked_fill(hidden, self._unknown)
+        elif self._known_words is not None:
+            # The vocabulary lists words by frequency, after the unknown one.
+            tokens = tokens.masked_fill(tokens > self._unknown + self._known_words, self._unknown)
         return super().forward(tokens)

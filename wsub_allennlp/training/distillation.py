@@ -91,7 +91,6 @@ class DistillationTrainer(Loop):
             self._fit(self._training, self._lessons[0], warm=False)
             self.held_out = OnnxScorer(self._folder).scores(self._development)
             next_stage()
-            self._member.schedule = self._member.schedule.reduced(_GOING_ON)
             labelled = [*self._training, *self._development * self._development_weight]
             self._fit(labelled, self._lessons[1], warm=True)
         return {"pseudo_labels": len(self._unlabelled)}
@@ -101,7 +100,8 @@ class DistillationTrainer(Loop):
         pairs = zip(self._unlabelled, map(self.model.space.answer, lesson), strict=True)
         pseudo = [replace(one, label=said.label, entities=said.entities) for one, said in pairs]
         repeats = max(math.ceil(len(pseudo) / 4 / len(labelled)), 1)
-        self._member.fit([TrainingSet(labelled * repeats, pseudo, lesson)], (), warm)
+        schedule = self._member.schedule.reduced(_GOING_ON if warm else 1)
+        self._member.learn(TrainingSet(labelled * repeats, pseudo, lesson), schedule, warm)
         export_onnx(self._member, self._folder)
 
     def _validate(self) -> Metrics:

@@ -92,8 +92,8 @@ def reading_cost(members: Sequence[Member]) -> int:
 
 
 def read_ahead(members: Sequence[Member], examples: Sequence[Example]) -> None:
-    """Fill the feature cache, with one model in memory at a time."""
-    frozen = [pair for pair in _frozen(members) if pair[1].reading_cost]
+    """Fill the feature cache, if it is in use, with one model in memory at a time."""
+    frozen = [pair for pair in _frozen(members) if pair[1].cached and pair[1].reading_cost]
     for member, encoder in tracked(frozen, [encoder.reading_cost for _, encoder in frozen]):
         for chunk in tracked(list(chunked(member.parts(examples), TEXTS_AT_ONCE))):
             encoder.stored(chunk)

@@ -83,17 +83,19 @@ class NeuralMember(Member):
     def fit(
         self, training_sets: Sequence[TrainingSet], development: Sequence[Example], warm: bool
     ) -> None:
-        parts, targets = zip(*self._taught(training_sets[0]), strict=True)
-        labelled = training_sets[0].labelled
+        self.learn(training_sets[0], self.schedule, warm and self.is_fine_tuned)
+
+    def learn(self, given: TrainingSet, schedule: Schedule, warm: bool) -> None:
+        """If fine-tuning collapses, it starts afresh, on the member's own schedule and gently."""
+        parts, targets = zip(*self._taught(given), strict=True)
         with stages(1e6, self.learning_cost) as next_stage:
             read = [one for some in chunked(parts, TEXTS_AT_ONCE) for one in self._read(some)]
             next_stage()
-            self._learn(read, targets, warm and self.is_fine_tuned)
-        if self.is_fine_tuned and self._has_collapsed(labelled[:: len(labelled) // _CHECKED + 1]):
-            usual = self.schedule
-            self.schedule = replace(usual, tuning_rate=usual.tuning_rate / 4)
-            self._learn(read, targets, warm=False)
-            self.schedule = usual
+            self._learn(read, targets, schedule, warm)
+        checked = given.labelled[:: len(given.labelled) // _CHECKED + 1]
+        if self.is_fine_tuned and self._has_collapsed(checked):
+            gentle = replace(self.schedule, tuning_rate=self.schedule.tuning_rate / 4)
+            self._learn(read, targets, gentle, warm=False)
 
     def _has_collapsed(self, learned: Sequence[Example]) -> bool:
         """Now and then, fine-tuning ends in one answer for every text."""
@@ -113,7 +115,9 @@ class NeuralMember(Member):
                 smooth = (1 - smoothing) * sure + smoothing * sure.mean(-1, keepdims=True)
                 yield part, torch.tensor(smooth, dtype=torch.float32)
 
-    def _learn(self, read: Sequence[Any], targets: Sequence[torch.Tensor], warm: bool) -> None:
+    def _learn(
+        self, read: Sequence[Any], targets: Sequence[torch.Tensor], plan: Schedule, warm: bool
+    ) -> None:
         def loss(rows: torch.Tensor) -> torch.Tensor:
             logits = self.head(self._inputs([read[row] for row in rows.tolist()]))
             return self._loss(logits, [targets[row] for row in rows.tolist()])
@@ -122,7 +126,6 @@ class NeuralMember(Member):
             for encoder in self.encoders:
                 encoder.restart()
             self.head.restart(self.eval()._inputs(read[:: len(read) // _SAMPLE + 1]))
-        plan = self.schedule
         pieces = sum(len(one.states) for row in read for one in row if isinstance(one, Pieces))
         epochs = min(plan.epochs, max(plan.max_pieces / pieces, 1)) if pieces else plan.epochs
         growth = np.clip(epochs * len(read) / plan.batch_size / plan.max_steps, 1, 4)
@@ -187,11 +190,13 @@ class Classifier(NeuralMember):
     def _targets(self, part: Example, start: int, scores: Scores) -> np.ndarray:
         return scores.probabilities
 
-    def _learn(self, read: Sequence[Any], targets: Sequence[torch.Tensor], warm: bool) -> None:
+    def _learn(
+        self, read: Sequence[Any], targets: Sequence[torch.Tensor], plan: Schedule, warm: bool
+    ) -> None:
         if self._balance:
             counts = torch.cat(list(targets)).sum(0).clamp(min=1)
             self._class_weights = counts.mean() / counts
-        super()._learn(read, targets, warm)
+        super()._learn(read, targets, plan, warm)
 
     def _loss(self, logits: torch.Tensor, targets: Sequence[torch.Tensor]) -> torch.Tensor:
         wanted = torch.cat(list(targets)) * self._class_weights

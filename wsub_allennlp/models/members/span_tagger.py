@@ -39,10 +39,12 @@ class SpanTagger(NeuralMember):
         super().__init__(Atoms(Spans(space.labels)), encoders, hidden_dim, dropout, schedule)
         self._favour = favour
 
-    def _learn(self, read: Sequence[Any], targets: Sequence[torch.Tensor], warm: bool) -> None:
+    def _learn(
+        self, read: Sequence[Any], targets: Sequence[torch.Tensor], plan: Schedule, warm: bool
+    ) -> None:
         biases = self.head.output.bias.data  # The first is of the start that all types share.
         biases[0] -= self._favour
-        super()._learn(read, targets, warm)
+        super()._learn(read, targets, plan, warm)
         biases[0] += self._favour
 
     def _targets(self, part: Example, start: int, scores: Scores) -> np.ndarray:

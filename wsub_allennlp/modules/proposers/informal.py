@@ -18,7 +18,7 @@ _PAIRS = (
     "nite=night, nxt=next, pic=picture, pics=pictures, pls=please, plz=please, ppl=people, "
     "prob=probably, r=are, rly=really, shud=should, srsly=seriously, tbh=to be honest, "
     "tho=though, thru=through, thx=thanks, til=until, tmr=tomorrow, tmrw=tomorrow, "
-    "tonite=tonight, ty=thank you, u=you, ur=your, v=very, wanna=want to, wat=what, wen=when, "
+    "tonite=tonight, ty=thank you, u=you, ur=your, wanna=want to, wat=what, wen=when, "
     "wit=with, wknd=weekend, wut=what, ya=you, yr=year, yrs=years"
 )
 SHORTHAND = dict(pair.split("=") for pair in _PAIRS.split(", "))
@@ -27,6 +27,8 @@ _MOST_STRETCHES = 3
 _NOISE = {
     "address": regex.compile(r"(?:https?://|www\.)\S+"),
     "forwarding": regex.compile(r"\bRT\b(?: ?@ ?\w+ ?:?)?|\bvia @ ?\w+"),
+    # The full stop of an initial, or of a list's number, which ends no sentence.
+    "stop": regex.compile(r"(?<=(?<![\w.'\u2019-])\p{L}|^\d{1,3})\.(?= \p{L}{2})"),
     "markup": regex.compile(r"</?[a-z]{1,6}\s?/?>"),
     "marks": regex.compile(r"(?<=[!?])[!?]+|(?<=\.\.\.)\.+|[*~|^]+"),
     "pictures": regex.compile(r"(?:\p{Extended_Pictographic}[\ufe0f\u200d\p{Emoji_Modifier}]*)+"),
@@ -79,6 +81,7 @@ class Noise(Proposer):
                 n for n, (a, b) in enumerate(tokens) if a < match.end() and match.start() < b
             ]
             first, last = touched[0], touched[-1] + 1
-            prior = 1.0 if reading.entities is None else reading.belief.truth[first:last, 0].min()
+            is_safe = reading.entities is None or variant == "stop"
+            prior = 1.0 if is_safe else reading.belief.truth[first:last, 0].min()
             edits = (Edit(match.start(), match.end(), match[0], new),)
             yield Candidate(first, last, edits, self.kind, variant, float(prior))

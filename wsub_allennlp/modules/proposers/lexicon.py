@@ -24,13 +24,17 @@ class Lexicon(Proposer):
     The `rankers` judge a word once, from all of its occurrences, and their probabilities are
     multiplied. Prediction is a look-up. A word that is always capitalised may be a name, and
     another name would not keep the meaning. It is offered only common words ("Marg" gets "Street"),
-    and those that every ranker has among its first twenty ("Viernes" gets "Friday").
+    and those that every ranker has among its first twenty ("Viernes" gets "Friday"). With
+    `spare_names`, a word that may be a whole name where it stands is left alone.
     """
 
     kind = "lexicon"
 
-    def __init__(self, rankers: List[Ranker], count: int = 2, size: int = 1000) -> None:
+    def __init__(
+        self, rankers: List[Ranker], count: int = 2, size: int = 1000, spare_names: bool = False
+    ) -> None:
         super().__init__()
+        self._spare_names = spare_names
         self._rankers = rankers
         self._count = count
         self._size = size
@@ -67,7 +71,10 @@ class Lexicon(Proposer):
         }
 
     def propose(self, reading: EncodedText) -> Iterator[Candidate]:
+        names = {first for first, last, _ in reading.entities or () if last == first + 1}
         for index, word in enumerate(reading.example.words):
+            if self._spare_names and index in names:
+                continue
             for rank, (new, prior) in enumerate(self.learned.get(word.lower(), ())):
                 cased = (
                     new if word == word.lower() else title(new) if word.istitle() else new.upper()

@@ -15,6 +15,7 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.tokens import Words, printable
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.modules.encoder import FrozenEncoder
+from wsub_allennlp.modules.masked_words import scoring_only
 from wsub_allennlp.modules.proposers.base import ProposerData
 from wsub_allennlp.modules.transformer import FrozenTransformer
 from wsub_allennlp.modules.vectors import whole_words
@@ -99,11 +100,6 @@ class MaskedLanguageModel(Ranker):
         model = FrozenTransformer(self._model_name, transformers.AutoModelForMaskedLM)
         model.to(data.device)
         pieces, mask = whole_words(model), model.tokenizer.mask_token_id
-        ids = torch.tensor([pieces.get(word, 0) for word in known])
-        # Only the known words' logits are needed, and the whole vocabulary's are slow.
-        output = model.model.get_output_embeddings()
-        whole = output.weight, output.bias
-        output.weight, output.bias = (torch.nn.Parameter(one[ids], False) for one in whole)
         absent = torch.tensor([word not in pieces for word in known])
 
         masked = [
@@ -112,13 +108,12 @@ class MaskedLanguageModel(Ranker):
             for words, index in places[: max(3, min(len(places) // 10, 12))]
         ]
         scores = torch.zeros(len(found), len(known))
-        for chunk in chunked(masked, 128):
-            for batch, result in model.run([sequence for _, sequence in chunk]):
-                for logits, (row, sequence) in zip(
-                    result.logits, (chunk[i] for i in batch), strict=True
-                ):
-                    scores[row] += logits[sequence.index(mask)].float().cpu()
-        output.weight, output.bias = whole
+        with scoring_only(model.model, [pieces.get(word, 0) for word in known]):
+            for chunk in chunked(masked, 128):
+                for batch, result in model.run([sequence for _, sequence in chunk]):
+                    for logits, index in zip(result.logits, batch, strict=True):
+                        row, sequence = chunk[index]
+                        scores[row] += logits[sequence.index(mask)].float().cpu()
         # Contexts are not independent evidence, so their sum is damped.
         return (scores / 2).masked_fill(absent, -1e9)
 

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
-from typing import Dict
+from typing import Dict, Optional
 
 import regex
 import torch
@@ -14,6 +14,7 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.shapes import shape
 from wsub_allennlp.modules.encoder import Encoder
 from wsub_allennlp.modules.heads import Head, minimise
+from wsub_allennlp.modules.masked_words import MaskedWords
 from wsub_allennlp.modules.proposers.base import Candidate, EncodedText, Proposer, ProposerData
 from wsub_allennlp.modules.proposers.surface import title
 
@@ -25,7 +26,9 @@ _RAREST = 1 / 150_000  # The weight of a form that the vocabulary lacks.
 # Log odds of a capital: for a word that the vocabulary lacks, and for how it was written.
 _UNKNOWN, _WRITTEN = 0.5, 2.0
 # The say of the local model, which is surer than it should be that a word is no name.
-_NAMED, _DOUBT = 0.7, 1.5
+_NAMED, _DOUBT = 0.7, 0.5
+# A language model is asked about log odds within these bounds, and has this much of the say.
+_UNSURE, _CONTEXT = 4.0, 0.6
 
 
 @Proposer.register("wsub_truecase")
@@ -33,13 +36,18 @@ class Truecase(Proposer):
     """Predicts each word's case from the policy's `encoder` of that name, which must ignore case.
 
     It learns from up to `max_words` of source text, without its all-capital sentences. Without
-    any, it weighs how the cased vocabulary spells a word against the chance that it is a name.
+    any, it weighs how the cased vocabulary spells a word against the chance that it is a name, and
+    asks the cased masked language model `model_name` about the words that this leaves in doubt.
     """
 
     kind = "truecase"
 
     def __init__(
-        self, encoders: Dict[str, Encoder], encoder: str = "uncased", max_words: int = 100000
+        self,
+        encoders: Dict[str, Encoder],
+        encoder: str = "uncased",
+        max_words: int = 100000,
+        model_name: Optional[str] = None,
     ) -> None:
         super().__init__()
         if encoder not in encoders:
@@ -47,6 +55,11 @@ class Truecase(Proposer):
         self._encoder = encoder
         self._max_words = max_words
         self.head = Head(encoders[encoder].dim + 2, 256, 3, dropout=0.2)
+        self.context = MaskedWords(model_name) if model_name else None
+
+    def check(self, has_source_text: bool) -> None:
+        if self.context and not has_source_text:
+            self.context.transformer.fetch()
 
     def fit(self, data: ProposerData) -> None:
         usable = [*{e.words: e for e in data.source_text if not e.text.isupper()}.values()]
@@ -94,24 +107,30 @@ class Truecase(Proposer):
 
     def _looked_up(self, reading: EncodedText) -> tuple[list[str], list[float]]:
         """A capital that the writer chose is evidence too, unless most words have one."""
-        words, recased, sure = reading.example.words, [], []
+        words = reading.example.words
         cased = [shape(word) for word in words if shape(word) in _CASES]
         careless = cased.count("lower") in (len(cased), 0) or cased.count("lower") < len(cased) / 4
-        named = logit((1 - reading.belief.truth[:, 0]).clip(1e-3, 1 - 1e-3))
+        named = _NAMED * logit((1 - reading.belief.truth[:, 0]).clip(1e-3, 1 - 1e-3))
         opening = next((n for n, word in enumerate(words) if word[0].isalnum()), 0)
+        forms, usual, evidence = {}, {}, {}
         for index, word in enumerate(words):
-            form, odds = self._spelling(word.lower())
-            written = 0 if careless else -_WRITTEN if word.islower() else _WRITTEN
-            capital = float(expit(odds + _NAMED * (named[index] + _DOUBT) + written))
-            is_shouted = word.isupper() and len(word) > _LONGEST_ACRONYM + 1
-            if shape(word) not in _CASES or not _WORD.fullmatch(word):
-                recased.append(word)
-            elif capital > 0.5:
-                recased.append(form if word.islower() or is_shouted else word)
-            else:
-                recased.append(word.capitalize() if index == opening else word.lower())
-            sure.append(max(capital, 1 - capital))
-        return recased, sure
+            if shape(word) in _CASES and _WORD.fullmatch(word):
+                form, usual[index] = self._spelling(word.lower())
+                is_shouted = word.isupper() and len(word) > _LONGEST_ACRONYM + 1
+                capital = form if word.islower() or is_shouted else word
+                forms[index] = capital, word.capitalize() if index == opening else word.lower()
+                written = 0 if careless else -_WRITTEN if word.islower() else _WRITTEN
+                evidence[index] = named[index] + written
+        odds = {n: usual[n] + evidence[n] + _NAMED * _DOUBT for n in forms}
+
+        def recased() -> list[str]:
+            return [forms[n][int(odds[n] <= 0)] if n in forms else w for n, w in enumerate(words)]
+
+        if self.context:
+            doubtful = {n: forms[n] for n in forms if abs(odds[n]) < _UNSURE and n != opening}
+            for n, (upper, lower) in self.context(recased(), doubtful).items():
+                odds[n] = _CONTEXT * (upper - lower) + (1 - _CONTEXT) * usual[n] + evidence[n]
+        return recased(), [float(expit(abs(odds.get(n, 0)))) for n in range(len(words))]
 
     def _spelling(self, word: str) -> tuple[str, float]:
         if known := self.learned["spellings"].get(word):

@@ -1,5 +1,6 @@
 """The query-efficient learner: try single edits, remember every answer, train on the memory."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Optional
@@ -192,29 +193,31 @@ class SearchTrainer(SubstitutionTrainer):
     def _together(self) -> list[str]:
         """Edits that keep the meaning complement each other, so all kinds start together.
 
-        Each is then left out, and stays out unless it is missed. Only changed texts cost a query.
+        Each is then left out, and stays out unless it is missed by more than a standard error. Only
+        changed texts cost a query.
         """
 
-        def gain(fewer: list[str], more: list[str], most: int) -> float:
+        def is_missed(fewer: list[str], more: list[str]) -> bool:
             options = []
             for kinds in (fewer, more):
                 self.model.scorer.follow(kinds)
                 options.append(list(map(self.model.choose, self._candidate_sets)))
             pairs = enumerate(zip(*options, strict=True))
-            rows = [row for row, (one, other) in pairs if sorted(one) != sorted(other)][:most]
+            rows = [row for row, (one, other) in pairs if sorted(one) != sorted(other)]
+            rows = rows[:_TRIAL_TEXTS]
             before, after = (self._answers({row: some[row] for row in rows}) for some in options)
-            total = 0.0
+            gains = []
             for row, old, new in zip(rows, before, after, strict=True):
                 if old.error is None and new.error is None:
                     sides = (options[0][row], old), (options[1][row], new)
                     self._memory.compare(row, self._candidate_sets[row], *sides, 1.0)
-                    total += self._worth(row, new) - self._worth(row, old)
-            return total
+                    gains.append(self._worth(row, new) - self._worth(row, old))
+            return sum(gains) > math.hypot(*gains)
 
         kinds = [one.kind for one in self.model.proposers]
         for kind in reversed(kinds):
             others = [one for one in kinds if one != kind]
-            if gain(others, kinds, _TRIAL_TEXTS) <= 0:
+            if not is_missed(others, kinds):
                 kinds = others
         return kinds
 

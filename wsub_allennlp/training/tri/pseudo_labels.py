@@ -16,6 +16,8 @@ from wsub_allennlp.core.spaces import Classes, LabelSpace, Scores
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.models.members.base import TrainingSet
 
+_MOST_EVENING = 2
+
 
 @dataclass(frozen=True)
 class Pseudo:
@@ -174,10 +176,11 @@ class Consensus(PseudoLabeller):
     """Every voter learns the joint vote of all, so taggers agree entity by entity.
 
     Of each class, the surest `share` of the texts is learned, and a text's `neighbours` have half
-    the say in its class. The labels are repeated to make up a quarter of all.
+    the say in its class. A class that the vote gives less often than the labels do gains, so that
+    its neighbours do not absorb it. The labels are repeated to make up a quarter of all.
     """
 
-    def __init__(self, share: float = 0.7, neighbours: int = 10) -> None:
+    def __init__(self, share: float = 0.9, neighbours: int = 10) -> None:
         super().__init__()
         self._share, self._neighbours = share, neighbours
 
@@ -186,12 +189,14 @@ class Consensus(PseudoLabeller):
         # One that only teaches has a little say here.
         weights = np.maximum(round_.weights, round_.weights.max() / 4)
         weights *= round_.weights.sum() / weights.sum()
-        joint = self._shared([round_.combine(votes, weights) for votes in round_.votes], round_)
+        joint = [round_.combine(votes, weights) for votes in round_.votes]
+        if is_classes := isinstance(round_.space, Classes):
+            joint = self._evened(self._shared(joint, round_), round_)
         pseudo = [
             Pseudo(replace(one, label=said.label, entities=said.entities), said.confidence or 0)
             for one, said in zip(round_.unlabelled, map(round_.space.answer, joint), strict=True)
         ]
-        if isinstance(round_.space, Classes):
+        if is_classes:
             pseudo = self._surest(pseudo)
         repeats = max(math.ceil(len(pseudo) / 3 / len(round_.labelled)), 1)
         taught = TrainingSet([*round_.labelled] * repeats, [one.example for one in pseudo])
@@ -206,6 +211,14 @@ class Consensus(PseudoLabeller):
         own = np.stack([one.probabilities for one in scores])
         shared = (own + own[search.kneighbors(return_distance=False)].mean(1)) / 2
         return [Scores(one.units, rows) for one, rows in zip(scores, shared, strict=True)]
+
+    def _evened(self, scores: list[Scores], round_: Round) -> list[Scores]:
+        """Within bounds, since the unlabelled text may truly have another balance."""
+        own, known = np.stack([one.probabilities for one in scores]), shares(round_.labelled)
+        wanted = np.array([known.get(label, 0) for label in round_.space.labels])
+        own *= (wanted / own.mean((0, 1))).clip(1 / _MOST_EVENING, _MOST_EVENING)
+        own /= own.sum(2, keepdims=True)
+        return [Scores(one.units, rows) for one, rows in zip(scores, own, strict=True)]
 
     def _surest(self, pseudo: Sequence[Pseudo]) -> list[Pseudo]:
         ranked = map_reduce(sorted(pseudo, key=lambda p: -p.confidence), lambda p: p.example.label)

@@ -41,8 +41,8 @@ class TriTrainer(Loop):
     bootstrap : In round 0 each voter learns the texts that its own bootstrap sample holds.
     voter : A service that votes on the unlabelled text. The archive never calls it.
     target : How development data is scored, and whether thresholds are fitted to it.
-    finally_learn_development : The best round is followed by one that learns development data too.
-    development_weight : How many times that round learns each development example.
+    finally_learn_development : The rounds that were kept are run again, with development data too.
+    development_weight : How many times those learn each development example.
     retune : Whether a fine-tuned member, which is slow, learns in every round. If not, it learns
         from the labels alone, and the others learn from it.
     paid : What the voter asks, already connected, such as a service behind learned rewriting. It is
@@ -129,7 +129,7 @@ class TriTrainer(Loop):
             if self._learn_development:
                 self._save(_CHOSEN, self.model.state_dict())
                 self.lessons = [self._lesson()]
-                self._final_round()
+                self._final_rounds(metrics["best_epoch"])
                 self.lessons.append(self._lesson())
         if self._balance:
             metrics["target_balance"] = self._balance
@@ -240,12 +240,12 @@ class TriTrainer(Loop):
         answers = self.model.answers(self._development)
         return self._target.score(self.model.task, self._scored, answers, self._balance)
 
-    def _final_round(self) -> None:
+    def _final_rounds(self, kept: int) -> None:
         """The teachers learn the development data first, as it may be the only target text."""
         labelled = [*self._training, *self._development * self._development_weight]
         self._fit(self._num_epochs + 1, [TrainingSet(labelled)] * self.model.voters, warm=False)
-        if self.is_taught:
-            self._fit(self._num_epochs + 2, self._taught(labelled), warm=True)
+        for round_ in range(kept):
+            self._fit(self._num_epochs + 2 + round_, self._taught(labelled), warm=True)
         self._save("best.th", self.model.state_dict())
         self._forget_members()
 

@@ -12,7 +12,7 @@ from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.extras import require_training
 from wsub_allennlp.core.tasks import Classification, Tagging, Task, task_named
 from wsub_allennlp.core.tokens import text_key
-from wsub_allennlp.core.values import Answer, Example
+from wsub_allennlp.core.values import Answer
 from wsub_allennlp.data.annotations.suggestions import (
     FOR_TEST,
     PICKED,
@@ -138,17 +138,7 @@ def _local(run: Run, cuda_device: int) -> Callable[[list[str]], list[Answer]] | 
     if not (names := [name for name in ("student", "local") if name in run.manifest.systems]):
         return None
     system = Parts(run, None, cuda_device, cached=True).system(names[0])
-
-    def answers(texts: list[str]) -> list[Answer]:
-        if names[0] == "local":  # So that only one of its encoders is in memory at a time.
-            from wsub_allennlp.models.members.base import read_ahead
-
-            model: Any = system.scorer  # type: ignore[attr-defined]
-            heard = [one for index, one in enumerate(model.members) if model.has_say(index)]
-            read_ahead(heard, [*map(Example.from_text, filter(str.strip, texts))])
-        return [outcome.answer for outcome in system.predict(texts)]
-
-    return answers
+    return lambda texts: [outcome.answer for outcome in system.predict(texts)]
 
 
 def _labels(run: Run, service: ServiceConfig) -> dict[str, Any]:

@@ -1,0 +1,81 @@
+"""The edits that keep a text's meaning."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from wsub_allennlp.core.edits import Rewrite
+from wsub_allennlp.core.values import Example
+from wsub_allennlp.modules.masked_words import MaskedWords
+from wsub_allennlp.modules.proposers.informal import Noise, Slang
+from wsub_allennlp.modules.proposers.lexicon import Lexicon
+from wsub_allennlp.modules.proposers.surface import SplitTags
+from wsub_allennlp.modules.proposers.truecase import Truecase
+from wsub_allennlp.modules.source import SourceWords
+
+
+def rewritten(proposer, text, names=()):
+    example, source = Example.from_text(text), SourceWords()
+    source.fit(["the", "so", "good", "in", "we", "new", "Paris", "York", "bill", "Bill", "NATO"])
+    proposer.fit(SimpleNamespace(source_text=[], source=source))
+    named = np.array([0.9 if word in names else 0.001 for word in example.words])
+    belief = SimpleNamespace(truth=np.column_stack([1 - named, named]))
+    reading = SimpleNamespace(example=example, belief=belief, entities=[], source=source)
+    likely = [one for one in proposer.propose(reading) if one.prior > 0.5]
+    return Rewrite(text, [edit for one in likely for edit in one.edits]).sent
+
+
+def test_case_is_restored_without_source_text():
+    truecase = Truecase({"uncased": SimpleNamespace(dim=2)})
+    assert rewritten(truecase, "we bill nato in paris") == "We bill NATO in Paris"
+    assert rewritten(truecase, "WE SO BILL", ["BILL"]).startswith("We so")
+    assert rewritten(truecase, "we bill zorvath", ["bill", "zorvath"]) == "We Bill Zorvath"
+
+
+def test_informal_text_is_spelled_out():
+    assert rewritten(Slang(), "u r sooooo goood") == "you are so good"
+    assert rewritten(Slang(), "Lil Wayne", ["Lil"]) == "Lil Wayne"
+    assert rewritten(Noise(), "RT @x: A &amp; B!!! http://t.co/1").strip() == "A & B!"
+    assert rewritten(SplitTags(guess=True), "in #newyork", ["#newyork"]) == "in New York"
+
+
+def test_a_full_stop_goes_only_where_it_ends_no_sentence():
+    assert rewritten(Noise(), "12. Ask M. Rao", ["M", ".", "Rao"]) == "12 Ask M Rao"
+    for text in ("It costs 12. Ask again", "The U.S. team", "I don't. Ask him"):
+        assert rewritten(Noise(), text) == text
+
+
+def test_context_settles_the_case_of_a_doubtful_word():
+    class Context(torch.nn.Module):
+        def forward(self, words, options):
+            return {n: [9 * (words[n - 1] == "Ask"), 4] for n in options}
+
+    truecase = Truecase({"uncased": SimpleNamespace(dim=2)})
+    truecase.context = Context()
+    assert rewritten(truecase, "ask bill", ["bill"]) == "Ask Bill"
+    assert rewritten(truecase, "the bill", ["bill"]) == "The bill"
+
+
+def test_masked_words_get_the_models_own_logits(tiny_bert):
+    masked = MaskedWords(tiny_bert)
+    masked.transformer._dtype = torch.float32
+    found = masked(["a", "b", "c", "d"], {1: ["B", "b"], 2: ["zzz", "c"], 3: ["b", "7"]})
+    tokenizer, model = masked.transformer.tokenizer, transformers.AutoModelForMaskedLM
+    logits = model.from_pretrained(tiny_bert)(**tokenizer("a [MASK] c [MASK]", return_tensors="pt"))
+    at, ids = logits.logits[0], tokenizer.convert_tokens_to_ids
+    assert found == {
+        1: pytest.approx(at[2, ids(["B", "b"])].tolist(), abs=1e-3),
+        3: pytest.approx(at[4, ids(["b", "7"])].tolist(), abs=1e-3),
+    }
+    assert [*masked(["a"] * 300, {299: ["A", "a"]})] == [299]
+
+
+def test_the_lexicon_changes_a_cue_word_and_never_a_whole_name():
+    lexicon = Lexicon([], spare_names=True)
+    lexicon.learned = {"marg": [("street", 0.9)], "zorvath": [("turkey", 0.9)]}
+    example = Example.from_text("Nimbu Marg in zorvath")
+    reading = SimpleNamespace(example=example, entities=[(0, 2, 1), (3, 4, 1)])
+    assert [(one.old, one.new) for one in lexicon.propose(reading)] == [("Marg", "Street")]

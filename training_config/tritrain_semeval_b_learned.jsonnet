@@ -1,0 +1,22 @@
+// Subtask B without written patterns: three small networks on frozen encoders teach each other on
+// hotel text.
+local m = import 'members.libsonnet';
+local t = import 'tritrain_paper/table1.libsonnet';
+
+// After round 0, each goes on from its own weights, on a sample.
+local warm = {
+  trainer+: { patience: 3, learning_rate_scheduler:: null },
+  warm_trainer: self.trainer { num_epochs: 3 },
+  replay: 1000,
+};
+local cnn = t.cnn_bert.member + warm;
+
+t.b + {
+  dataset_reader+: { distinct: true, upsample: 3 },
+  unlabelled:: self.test_text + ' + hotel_unlabelled/yelp.txt',
+  model+: {
+    members: [cnn, cnn { model+: { features: m.roberta } }, m.attention(m.roberta) + warm],
+    vote: 'mean',
+  },
+  trainer+: { teaching: { upsample: { '1': 3 } }, num_rounds: 12, patience: 3 },
+}
