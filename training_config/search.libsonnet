@@ -21,7 +21,8 @@ function(service, source=null) {
       + (if source == null then [] else named(['source_context'])),
     proposers:
       (if std.objectHas(self.encoders, 'uncased') then [{ type: 'wsub_truecase', model_name: model.case_model }] else [])
-      + named([if tagging then 'stand_in' else 'polar', 'recase'])
+      + named([if tagging then 'stand_in' else 'polar'])
+      + [{ type: 'wsub_recase', wary: model.keep_meaning }]
       + (if self.keep_meaning
          then named(['slang', 'noise'])
               + [{ type: 'wsub_split', guess: true }, { type: 'wsub_spelling', spare_names: true, similarity: 0.7 }]

@@ -39,6 +39,8 @@ def test_informal_text_is_spelled_out():
     assert rewritten(Slang(), "u r sooooo goood") == "you are so good"
     assert rewritten(Slang(), "Lil Wayne", ["Lil"]) == "Lil Wayne"
     assert rewritten(Noise(), "RT @x: A &amp; B!!! http://t.co/1").strip() == "A & B!"
+    tweet = "@al meet @bo at #noon today #fun #yay"
+    assert rewritten(Noise(), tweet, ["@bo"]).split() == ["meet", "@bo", "at", "#noon", "today"]
     assert rewritten(SplitTags(guess=True), "in #newyork", ["#newyork"]) == "in New York"
 
 

@@ -18,9 +18,7 @@ from tests.workflow.fit_toys import (
 )
 from wsub_allennlp import fit, load, plan, predict
 from wsub_allennlp.services.config import validate
-from wsub_allennlp.workflow.fit.steps import Step
 from wsub_allennlp.workflow.recipes import RECIPES
-from wsub_allennlp.workflow.run import Run
 
 
 def test_substitution_shares_the_budget_and_its_archive_loads_in_allennlp(
@@ -69,11 +67,27 @@ def test_every_system_is_fitted_for_any_labels(tmp_path, start_vendor, tiny_bert
     }
     assert metrics["tri_training"]["service_votes"] == 30
     assert metrics["substitution"]["best_validation_service_f1"] == 1
-    steps = [Step.load(Step.path(Run.open(run), name)) for name in ("local", "tri_training")]
-    assert (steps[0].held_out == steps[1].held_out) == (metrics["tri_training"]["best_epoch"] == 0)
+    assert metrics["tri_training"]["best_epoch"] == 3
     for name in result.systems:
         with load(run, name) as label:
             assert {row["label"] for row in label(row["text"] for row in rows)} <= set(labels)
+
+
+def test_teachers_learn_half_of_a_development_file_of_another_kind(tmp_path, tiny_bert):
+    words = Random(0)
+
+    def rows(name, count, cues):
+        made = [
+            {"text": f"{cues[n % 2]} {chatter(words)}", "label": "ab"[n % 2]} for n in range(count)
+        ]
+        return write(tmp_path / name, words.sample(made, count))
+
+    old, new = ["1 1 1", "7 7 7"], ["7 7 7 ? ?", "1 1 1 ! !"]
+    options = {name: rows(f"{name}.jsonl", 40, new) for name in ("dev", "test", "unlabelled")}
+    options |= {"systems": ["tri_training"], "encoder": str(tiny_bert), "quick": True}
+    fit(rows("rows.jsonl", 90, old), tmp_path / "run", **options)
+    held_out = json.loads((tmp_path / "run/choice.json").read_text())["choice"]["held_out"]
+    assert held_out["tri_training"]["rows"] == 20 and held_out["tri_training"]["score"] > 70
 
 
 @pytest.mark.parametrize("option", [("--cuda-device", 99), ("--encoder", "no/such-model")])

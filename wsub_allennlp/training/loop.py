@@ -75,9 +75,9 @@ class Loop(Trainer):
     def _validate(self) -> Metrics:
         raise NotImplementedError
 
-    def _accepts(self, metrics: Metrics) -> bool:
-        """Whether a model with these development metrics may become the best."""
-        return True
+    def _replaces(self, metrics: Metrics, best: Metrics) -> bool:
+        """Whether a model with these development metrics becomes the best."""
+        return bool(metrics[self._metric] > best.get(self._metric, -1))
 
     def _stop_reason(self) -> Optional[str]:
         return None
@@ -133,9 +133,7 @@ class Loop(Trainer):
         learned = self._learn(epoch)
         self.model.eval()
         validated = self._validate()
-        if validated[self._metric] > progress.best.get(self._metric, -1) and self._accepts(
-            validated
-        ):
+        if self._replaces(validated, progress.best):
             progress.best, progress.best_epoch = validated, epoch
             self._save("best.th", self.model.state_dict())
         progress.epochs_done += 1

@@ -192,9 +192,10 @@ class SubstitutionTrainer(Loop):
         metrics = self._compare(examples, rewrites, [raw[row] for row in rows], self._ask(rewrites))
         return {**metrics, "queries": self.client.queries}
 
-    def _accepts(self, metrics: Metrics) -> bool:
+    def _replaces(self, metrics: Metrics, best: Metrics) -> bool:
         gain = metrics[self._metric] - metrics[f"service_{self._metric}"]
-        return gain >= self._evidence * metrics["gain_error"]
+        is_proven = gain >= self._evidence * metrics["gain_error"]
+        return is_proven and super()._replaces(metrics, best)
 
     def _paired(
         self, examples: Sequence[Example], before: Sequence[Answer], after: Sequence[Answer]

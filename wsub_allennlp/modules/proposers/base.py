@@ -80,6 +80,8 @@ class Proposer(torch.nn.Module, Registrable):
     kind: str
     #: False where an edit carries the policy's own opinion through the service.
     keeps_meaning = True
+    #: Whether it keeps the meaning only roughly, so that its kind needs more evidence.
+    is_rough = False
     #: The one task that it serves, if it does not serve both.
     task: str | None = None
 

@@ -31,8 +31,11 @@ _NOISE = {
     "stop": regex.compile(r"(?<=(?<![\w.'\u2019-])\p{L}|^\d{1,3})\.(?= \p{L}{2})"),
     "markup": regex.compile(r"</?[a-z]{1,6}\s?/?>"),
     "marks": regex.compile(r"(?<=[!?])[!?]+|(?<=\.\.\.)\.+|[*~|^]+"),
+    "mention": regex.compile(r"(?<![\w@])@ ?\w+"),
+    "hashtags": regex.compile(r"(?<=\s)#\w+(?=(?:\s+(?:#|http)\S+){0,20}\s*$)"),
     "pictures": regex.compile(r"(?:\p{Extended_Pictographic}[\ufe0f\u200d\p{Emoji_Modifier}]*)+"),
 }
+_MAY_CARRY_A_CLASS = ("hashtags", "pictures")
 _ESCAPE = regex.compile(r"&(?:amp|lt|gt|quot|#39) ?;")
 
 
@@ -61,7 +64,7 @@ def _shortened(word: str) -> Iterator[str]:
 
 @Proposer.register("wsub_noise")
 class Noise(Proposer):
-    """Deletes addresses, markup and the like. An emoji may carry a class, so there it stays."""
+    """Deletes addresses, mentions, markup and the like, where they are no part of an entity."""
 
     kind = "noise"
 
@@ -70,7 +73,7 @@ class Noise(Proposer):
         found = [
             (variant, match, " " * (variant == "markup"))
             for variant, pattern in _NOISE.items()
-            if variant != "pictures" or reading.entities is not None
+            if variant not in _MAY_CARRY_A_CLASS or reading.entities is not None
             for match in pattern.finditer(text)
             if match[0] != text.strip()
         ]

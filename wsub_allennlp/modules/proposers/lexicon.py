@@ -29,6 +29,7 @@ class Lexicon(Proposer):
     """
 
     kind = "lexicon"
+    is_rough = True
 
     def __init__(
         self, rankers: List[Ranker], count: int = 2, size: int = 1000, spare_names: bool = False

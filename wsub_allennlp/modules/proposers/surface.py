@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any, Dict, List, Union
 
+import numpy as np
 import regex
 import torch
 
@@ -14,7 +15,7 @@ from wsub_allennlp.modules.proposers.base import Candidate, EncodedText, Propose
 from wsub_allennlp.modules.source import SourceWords
 from wsub_allennlp.modules.spelling import spelling_vectors
 
-_LONGEST_TAG = 40
+_LONGEST_TAG, _LONGEST_ACRONYM = 40, 4
 _WORD_BREAK = regex.compile(r"_+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})")
 
 
@@ -25,26 +26,39 @@ def title(word: str) -> str:
 
 @Proposer.register("wsub_recase")
 class Recase(Proposer):
-    """Capitalises a likely name, whole and word by word, and lower-cases a likely common word."""
+    """Capitalises a likely name, whole and word by word, and lower-cases a likely common word.
+
+    If it is `wary`, it expects nothing of changing a name's own capitals, and takes a capital away
+    only from a word that is very likely common.
+    """
 
     kind = "recase"
+
+    def __init__(self, wary: bool = False) -> None:
+        super().__init__()
+        self._doubt = 2 if wary else 1
 
     def propose(self, reading: EncodedText) -> Iterator[Candidate]:
         example, words = reading.example, reading.example.words
         if reading.entities is None:
             yield self.respell(example, 0, [word.lower() for word in words], "all lower", 0.5)
             return
-        named = 1 - reading.belief.truth[:, 0]
+        named, doubt = 1 - reading.belief.truth[:, 0], self._doubt
+        is_plain = [w.islower() or (w.isupper() and len(w) > _LONGEST_ACRONYM) for w in words]
+        worth_title = named / np.where(is_plain, 1, doubt)
         for first, last, _ in reading.entities:
             titled = [title(word) for word in words[first:last]]
-            yield self.respell(example, first, titled, "title", named[first:last].mean())
+            yield self.respell(example, first, titled, "title", worth_title[first:last].mean())
         for index, word in enumerate(words):
             if named[index] > 0.05:
-                yield self.respell(example, index, [title(word)], "title", named[index])
-                if len(word) <= 4:
-                    yield self.respell(example, index, [word.upper()], "upper", named[index])
+                yield self.respell(example, index, [title(word)], "title", worth_title[index])
+                if len(word) <= _LONGEST_ACRONYM:
+                    yield self.respell(
+                        example, index, [word.upper()], "upper", named[index] / doubt
+                    )
             if named[index] < 0.8:
-                yield self.respell(example, index, [word.lower()], "lower", 1 - named[index])
+                common = max(1 - doubt * named[index], 0) / (doubt if word == "I" else 1)
+                yield self.respell(example, index, [word.lower()], "lower", common)
 
 
 @Proposer.register("wsub_split")
@@ -95,6 +109,7 @@ class NearSpelling(Proposer):
     """
 
     kind = "spelling"
+    is_rough = True
 
     def __init__(
         self, size: int = 10000, similarity: float = 0.55, spare_names: bool = False

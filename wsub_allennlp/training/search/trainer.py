@@ -193,11 +193,11 @@ class SearchTrainer(SubstitutionTrainer):
     def _together(self) -> list[str]:
         """Edits that keep the meaning complement each other, so all kinds start together.
 
-        Each is then left out, and stays out unless it is missed by more than a standard error. Only
-        changed texts cost a query.
+        Each is then left out, and stays out unless it is missed: a rough one, by more than a
+        standard error. Only changed texts cost a query.
         """
 
-        def is_missed(fewer: list[str], more: list[str]) -> bool:
+        def is_missed(fewer: list[str], more: list[str], errors: float) -> bool:
             options = []
             for kinds in (fewer, more):
                 self.model.scorer.follow(kinds)
@@ -212,12 +212,12 @@ class SearchTrainer(SubstitutionTrainer):
                     sides = (options[0][row], old), (options[1][row], new)
                     self._memory.compare(row, self._candidate_sets[row], *sides, 1.0)
                     gains.append(self._worth(row, new) - self._worth(row, old))
-            return sum(gains) > math.hypot(*gains)
+            return sum(gains) > errors * math.hypot(*gains)
 
         kinds = [one.kind for one in self.model.proposers]
-        for kind in reversed(kinds):
-            others = [one for one in kinds if one != kind]
-            if not is_missed(others, kinds):
+        for proposer in reversed(self.model.proposers):
+            others = [kind for kind in kinds if kind != proposer.kind]
+            if not is_missed(others, kinds, proposer.is_rough):
                 kinds = others
         return kinds
 

@@ -44,7 +44,8 @@ class TriTrainer(Loop):
     finally_learn_development : The rounds that were kept are run again, with development data too.
     development_weight : How many times those learn each development example.
     retune : Whether a fine-tuned member, which is slow, learns in every round. If not, it learns
-        from the labels alone, and the others learn from it.
+        from the labels alone until the last round that has the development data.
+    keep_every_round : The development data picks no round, so its score is unbiased.
     paid : What the voter asks, already connected, such as a service behind learned rewriting. It is
         no option of a config.
     """
@@ -65,6 +66,7 @@ class TriTrainer(Loop):
         finally_learn_development: bool = False,
         development_weight: int = 1,
         retune: bool = True,
+        keep_every_round: bool = False,
         num_rounds: int = 5,
         patience: Optional[int] = 1,
         cuda_device: int = -1,
@@ -87,7 +89,7 @@ class TriTrainer(Loop):
         self._development_weight, self._retune = development_weight, retune
         self._votes: dict[int, list[list[Scores]]] = {}  # Each member's, on the unlabelled text.
         self._target = target or DecisionTuning()
-        self._bootstrap = bootstrap
+        self._bootstrap, self._keep_every_round = bootstrap, keep_every_round
         self._learn_development = finally_learn_development
         self._target.check(model.space, self._development, bool(self._unlabelled))
         if finally_learn_development and self._target.thresholds:
@@ -101,8 +103,6 @@ class TriTrainer(Loop):
         self.held_out: list[Scores] = []
         #: The joint vote on the unlabelled text, before and after development data is learned.
         self.lessons: list[list[Scores]] = []
-        #: Whether a round after the first was kept.
-        self.is_taught = False
         #: Set these before training.
         self.test_examples: Sequence[Example] = ()
 
@@ -114,7 +114,7 @@ class TriTrainer(Loop):
         learning = 2 * sum(member.learning_cost for member in members) * len(self._training)
         texts = [*self._training, *self._development, *self._unlabelled]
         reading = reading_cost(members) * len(texts)
-        with stages(reading / 2 * bool(self._voter), reading, learning, learning) as next_stage:
+        with stages(reading / 2 * bool(self._voter), reading, learning, 2 * learning) as next_stage:
             if self._voter and self._num_epochs:
                 self._voter.ask(self.model.space, self._unlabelled, self._folder, self._paid)
             next_stage()
@@ -122,7 +122,6 @@ class TriTrainer(Loop):
                 read_ahead(members, texts)
             next_stage()
             metrics = super().train()
-            self.is_taught = metrics["best_epoch"] > 0
             self._forget_votes(retuned=self._retune)
             self.held_out = self._record("development", self._scored)
             next_stage()
@@ -148,6 +147,9 @@ class TriTrainer(Loop):
             self._balance = self._target.balance(self.model, self._development, self._unlabelled)
         self._target.fit_thresholds(self.model, self._development, self._balance)
         return {"pseudo_labels": [len(training_set.pseudo) for training_set in training_sets]}
+
+    def _replaces(self, metrics: Metrics, best: Metrics) -> bool:
+        return self._keep_every_round or super()._replaces(metrics, best)
 
     def _bootstrapped(self) -> list[TrainingSet]:
         labelled, voters = self._training, self.model.voters
@@ -244,8 +246,9 @@ class TriTrainer(Loop):
         """The teachers learn the development data first, as it may be the only target text."""
         labelled = [*self._training, *self._development * self._development_weight]
         self._fit(self._num_epochs + 1, [TrainingSet(labelled)] * self.model.voters, warm=False)
-        for round_ in range(kept):
-            self._fit(self._num_epochs + 2 + round_, self._taught(labelled), warm=True)
+        for round_ in range(1, kept + 1):
+            warm = self._retune or round_ < kept
+            self._fit(self._num_epochs + 1 + round_, self._taught(labelled), warm)
         self._save("best.th", self.model.state_dict())
         self._forget_members()
 

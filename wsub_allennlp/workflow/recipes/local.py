@@ -11,14 +11,16 @@ from wsub_allennlp.core.outcomes import Outcome
 from wsub_allennlp.core.spaces import Scores
 from wsub_allennlp.core.stored import Stored
 from wsub_allennlp.core.tokens import Offsets
+from wsub_allennlp.data.formats.jsonl import write_examples
 from wsub_allennlp.runtime.systems import Local
 from wsub_allennlp.services.allowance import Demand
 from wsub_allennlp.workflow.recipes.base import Fitted, Job, Parts, Recipe, Sizes
 from wsub_allennlp.workflow.recipes.evidence import best_paid, lead
-from wsub_allennlp.workflow.recipes.training import train
+from wsub_allennlp.workflow.recipes.training import development_weight, train
 
 LESSONS = "lessons.json"
 _VOTES_PER_LABEL = 5
+_LEAST_HALVED = 20
 # The service has half the say where it equals the local model, and none this many points behind.
 _FURTHEST_BEHIND = 15
 _LEAST_SAY, _MOST_SAY = 0.15, 0.7
@@ -51,12 +53,37 @@ class LocalModel(Recipe):
         return [Outcome(trainer.model.space.answer(one), scores=one) for one in trainer.held_out]
 
 
-class TriTraining(LocalModel):
+class Taught(LocalModel):
+    """A model of the unlabelled text too. It is scored on development rows before it learns them.
+
+    Where those outweigh the training rows, they may be the only sample of the text to come, and
+    teachers that lacked it would mislead. Then every second one is learned from the start.
+    """
+
+    needs_unlabelled = True
+
+    def _train(
+        self, job: Job, folder: Path, extras: Mapping[str, Any], **arguments: Any
+    ) -> tuple[Any, Fitted]:
+        weight, scored = development_weight(job), slice(None)
+        if weight > 1 and len(job.dev) >= _LEAST_HALVED:
+            scored = slice(1, None, 2)
+            splits = {"train": [*job.train, *[*job.dev[::2]] * weight], "dev": job.dev[scored]}
+            arguments["paths"] = {split: str(folder / f"{split}.jsonl") for split in splits}
+            folder.mkdir(parents=True, exist_ok=True)
+            for split, examples in splits.items():
+                write_examples(folder / f"{split}.jsonl", examples)
+        trainer = train(self.name, job, folder, extras, **arguments)
+        held_out: list[Outcome | None] = [None] * len(job.dev)
+        held_out[scored] = self.outcomes(trainer)
+        return trainer, Fitted([*(None for _ in job.train), *held_out])
+
+
+class TriTraining(Taught):
     """The service votes through the best rewriting, and only if it is good enough to teach."""
 
     name = "tri_training"
     description = "the tri-trained local model"
-    needs_unlabelled = True
     builds_on = ("local",)
 
     def demand(self, sizes: Sizes) -> Demand:
@@ -71,11 +98,9 @@ class TriTraining(LocalModel):
             if say >= _LEAST_SAY:
                 arguments |= {"queries": job.queries, "service_weight": min(say, _MOST_SAY)}
                 extras["paid"] = job.parts.system(paid)
-        trainer = train(self.name, job, folder, extras, **arguments)
+        trainer, fitted = self._train(job, folder, extras, **arguments)
         rounds = [
             [(s.units, s.probabilities.round(4).tolist()) for s in r] for r in trainer.lessons
         ]
         Lessons(rounds=rounds).save(folder / LESSONS)
-        if not trainer.is_taught:  # It is the local model again, and any lead would be luck.
-            return Fitted(earlier["local"].held_out, tuned=True)
-        return Fitted([*(None for _ in job.train), *self.outcomes(trainer)], tuned=True)
+        return fitted

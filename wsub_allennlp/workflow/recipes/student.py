@@ -6,16 +6,14 @@ from pathlib import Path
 from wsub_allennlp.runtime.onnx import LABELS, MODEL, TOKENIZER, OnnxScorer
 from wsub_allennlp.runtime.systems import Local
 from wsub_allennlp.workflow.recipes.base import Fitted, Job, Parts, Skipped
-from wsub_allennlp.workflow.recipes.local import LESSONS, Lessons, LocalModel
-from wsub_allennlp.workflow.recipes.training import train
+from wsub_allennlp.workflow.recipes.local import LESSONS, Lessons, Taught
 
 
-class Student(LocalModel):
+class Student(Taught):
     """Tri-training is its teacher: that holds the local model, and the service if it helps."""
 
     name = "student"
     description = "the small student"
-    needs_unlabelled = True
     builds_on = ("tri_training",)
     exported = (MODEL, TOKENIZER, LABELS)
 
@@ -23,8 +21,7 @@ class Student(LocalModel):
         if (named := job.arguments["named"]) and not named["can_tune"]:
             raise Skipped("its --encoder must be a BERT or a RoBERTa")
         lessons = Lessons.load(job.run.system_folder("tri_training") / LESSONS)
-        trainer = train(self.name, job, folder, {"lessons": lessons.scores()})
-        return Fitted([*(None for _ in job.train), *self.outcomes(trainer)])
+        return self._train(job, folder, {"lessons": lessons.scores()})[1]
 
     def load(self, folder: Path, parts: Parts) -> Local:
         return Local(OnnxScorer(folder))

@@ -29,24 +29,27 @@ def models_in(config: Any) -> Iterator[str]:
         yield from models_in(part)
 
 
+def development_weight(job: Job) -> int:
+    """The user's own development file is the best sample of the text to come."""
+    even = min(math.ceil(len(job.train) / len(job.dev)), _MOST_WEIGHT)
+    return even if job.arguments["dev_given"] else 1
+
+
 def train(
     name: str, job: Job, folder: Path, extras: Mapping[str, Any] | None = None, **arguments: Any
 ) -> Any:
-    """The trainer, once `folder` has its archive. It resumes from what it finds there.
-
-    A development file of the user's is the best sample of the text to come, so it weighs more.
-    """
+    """The trainer, once `folder` has its archive. It resumes from what it finds there."""
     import wsub_allennlp.plugin  # noqa: F401
     from wsub_allennlp.archives.training import logging_to, train
 
     paths = {split: str(job.run.data_path(split)) for split in ("train", "dev", "unlabelled")}
-    given = {**job.arguments, "paths": paths, "service": _service(job), "queries": job.queries}
-    even = min(math.ceil(len(job.train) / len(job.dev)), _MOST_WEIGHT)
-    given["development_weight"] = even if job.arguments["dev_given"] else 1
+    given = {**job.arguments, "service": _service(job), "queries": job.queries, **arguments}
+    given["paths"] = paths | arguments.get("paths", {})
+    given["development_weight"] = development_weight(job)
     extras = {**(extras or {}), **({"allowance": job.allowance} if job.allowance else {})}
     folder.mkdir(parents=True, exist_ok=True)
     with logging_to(folder / "out.log"):
-        return train(config_of(name, given | arguments), folder, folder / "model.tar.gz", **extras)
+        return train(config_of(name, given), folder, folder / "model.tar.gz", **extras)
 
 
 def _service(job: Job) -> dict[str, Any] | None:
