@@ -27,7 +27,7 @@ function(service, source=null) {
          then named(['slang', 'noise'])
               + [{ type: 'wsub_split', guess: true }, { type: 'wsub_spelling', spare_names: true, similarity: 0.7 }]
          else named(['split', 'spelling']))
-      + [{ type: 'wsub_lexicon', rankers: rankers, spare_names: model.keep_meaning }],
+      + [{ type: 'wsub_lexicon', rankers: rankers, wary: model.keep_meaning }],
     keep_meaning: false,
   },
   trainer: {

@@ -19,6 +19,7 @@ local rows = {
 };
 local paper = {
   conll_spa: import '../../training_config/paper/conll_spa.jsonnet',
+  conll_spa_small: self.conll_spa { model+: { service: services.small } },
   twitter: import '../../training_config/paper/twitter.jsonnet',
   wnut: import '../../training_config/paper/wnut.jsonnet',
   wnut_contextual: import '../../training_config/paper/wnut_contextual.jsonnet',
@@ -44,7 +45,7 @@ local same_budget(row) =
 local development = { evaluate_on_test: false };
 local ablation = main + development;
 local using(part, name) = { trainer+: { [part]: { type: 'wsub_' + name } } };
-local tuning = paper.conll_spa + development + {
+local tuning = paper.conll_spa_small + development + {
   train_data_path+: '#:6000',
   validation_data_path+: '#:1000',
   trainer+: { examples_per_epoch: 3000, num_epochs: 3, patience: null },
@@ -52,7 +53,7 @@ local tuning = paper.conll_spa + development + {
 
 {
   ['table1/%s_%s' % [size, name]]: raw(targets[name], services[size])
-  for size in ['small', 'large']
+  for size in ['small', 'large', 'paper']
   for name in ['conll', 'conll_spa', 'twitter', 'wnut']
 }
 + {
@@ -68,7 +69,7 @@ local tuning = paper.conll_spa + development + {
   for name in std.objectFields(rows)
   for seed in [1, 2, 3]
 }
-+ each(rows, 'meaning/', function(row) row + meaning + seeded(1))
++ each(rows, 'meaning/', function(row) row + meaning + seeded(1) + { trainer+: { queries_per_example: 3, patience: 1 } })
 + each(rows, 'reinforce/', same_budget)
 + {
   // On 200 texts the shipped policy hardly explores, so these start flatter and update more often.

@@ -102,9 +102,12 @@ def search_tables(results: Results) -> None:
 def paper_tables(results: Results) -> None:
     table(
         "Table 1",
-        "Test | Large | Small",
+        "Test | Large | Small | Weak",
         (
-            [name, *(results.score(f"table1/{size}_{name}") for size in ("large", "small"))]
+            [
+                name,
+                *(results.score(f"table1/{size}_{name}") for size in ("large", "small", "paper")),
+            ]
             for name in ("conll", "conll_spa", "twitter", "wnut")
         ),
     )

@@ -20,6 +20,7 @@ local reviews = import '../../training_config/reviews.libsonnet';
 local best = {
   a: import '../../training_config/tritrain_semeval_a.jsonnet',
   b: import '../../training_config/tritrain_semeval_b.jsonnet',
+  b_learned: import '../../training_config/tritrain_semeval_b_learned.jsonnet',
 };
 local twitter = import '../../training_config/tritrain_service_twitter.jsonnet';
 
@@ -54,7 +55,8 @@ local seeded(seed) = { random_seed: seed, numpy_seed: seed, pytorch_seed: seed }
   // This one starts from an empty cache, and stock parts are timed beside it.
   'suggestions/b_cnn_tritrain_1'+: { fixed: 'timed' },
 }
-+ { ['best/%s_%d' % [name, seed]]: best[name] + seeded(seed) for name in ['a', 'b'] for seed in [1, 2, 3] }
++ { ['best/b_%d' % seed]: best.b + seeded(seed) for seed in [1, 2, 3] }
++ { ['best/%s_1' % name]: best[name] + seeded(1) for name in ['a', 'b_learned'] }
 + { ['variants/' + name]: variants[name] + seeded(1) for name in std.objectFields(variants) }
 + {
   ['%s/%s_%s' % [group, source, target]]:

@@ -76,7 +76,7 @@ def test_masked_words_get_the_models_own_logits(tiny_bert):
 
 
 def test_the_lexicon_changes_a_cue_word_and_never_a_whole_name():
-    lexicon = Lexicon([], spare_names=True)
+    lexicon = Lexicon([], wary=True)
     lexicon.learned = {"marg": [("street", 0.9)], "zorvath": [("turkey", 0.9)]}
     example = Example.from_text("Nimbu Marg in zorvath")
     reading = SimpleNamespace(example=example, entities=[(0, 2, 1), (3, 4, 1)])

@@ -40,12 +40,11 @@ local tagger(indexer, embedder, dim) = {
     },
 
   // Only for reproducing the paper, whose small service is its large one with most words hidden.
-  // Its vectors are frozen, and it meets no unknown word in training.
-  paper: self.words(large=true) + {
-    model+: { text_field_embedder+: { token_embedders+: {
-      tokens+: { trainable: false, word_dropout: 0, known_words: 10000 },
-    } } },
-  },
+  paper: tagger(
+    { type: 'single_id' },
+    { type: 'wsub_restricted_embedding', pretrained_file: 'hf:google-bert/bert-base-cased', known_words: 10000 },
+    200,
+  ) + { trainer+: { num_epochs: 5 } },
 
   glove(large):: self.words(large, glove.file, glove.dim, glove.lowercase),
 

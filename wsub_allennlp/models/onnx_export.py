@@ -15,7 +15,7 @@ from wsub_allennlp.core.cache import replacing, write_whole
 from wsub_allennlp.models.members.neural import NeuralMember
 from wsub_allennlp.runtime.onnx import LABELS, MODEL, TOKENIZER, Interface
 
-# ONNX's text syntax. Attention and the fused sums are ONNX Runtime's own operators.
+# ONNX's text syntax. Attention and GELU are ONNX Runtime's own operators.
 _GRAPH = """
 <ir_version: 9, opset_import: ["": 17, "com.microsoft": 1]>
 student (int64[n] ids, int64[n] shapes, float[u, n] pooling, float[u, d] earlier,
@@ -43,13 +43,16 @@ student (int64[n] ids, int64[n] shapes, float[u, n] pooling, float[u, d] earlier
 _LAYER = """
     seen{n} = com.microsoft.Attention<num_heads = {heads}>(states{n}, ask{n}_weight, ask{n}_bias)
     mixed{n} = MatMul(seen{n}, mix{n}_weight)
-    middle{n} = com.microsoft.SkipLayerNormalization<epsilon = {epsilon:e}>(
-        mixed{n}, states{n}, first{n}_weight, first{n}_bias, mix{n}_bias)
+    moved{n} = Add(mixed{n}, mix{n}_bias)
+    half{n} = Add(moved{n}, states{n})
+    middle{n} = LayerNormalization<epsilon = {epsilon:e}>(half{n}, first{n}_weight, first{n}_bias)
     wide{n} = MatMul(middle{n}, expand{n}_weight)
     active{n} = com.microsoft.BiasGelu(wide{n}, expand{n}_bias)
     narrow{n} = MatMul(active{n}, contract{n}_weight)
-    states{next} = com.microsoft.SkipLayerNormalization<epsilon = {epsilon:e}>(
-        narrow{n}, middle{n}, second{n}_weight, second{n}_bias, contract{n}_bias)"""
+    added{n} = Add(narrow{n}, contract{n}_bias)
+    whole{n} = Add(added{n}, middle{n})
+    states{next} = LayerNormalization<epsilon = {epsilon:e}>(
+        whole{n}, second{n}_weight, second{n}_bias)"""
 # Looking a shape up costs nothing, and the head is small, so they keep their precision.
 _QUANTISED = ("seen", "mixed", "wide", "narrow", "words")
 

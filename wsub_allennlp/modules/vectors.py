@@ -1,6 +1,7 @@
 """Pretrained word vectors for the tagger: a GloVe file, or a transformer's input embeddings."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any, Optional
 
 import torch
@@ -12,6 +13,7 @@ from wsub_allennlp.data.locations import resolve
 from wsub_allennlp.modules.transformer import FrozenTransformer
 
 TRANSFORMER_DIM = 200
+_SPREAD = 0.5
 
 
 def principal_components(vectors: torch.Tensor, dim: int) -> torch.Tensor:
@@ -35,6 +37,16 @@ def whole_words(transformer: FrozenTransformer) -> dict[str, int]:
     }
 
 
+def from_pieces(model_name: str, words: Sequence[str]) -> torch.Tensor:
+    """A vector for every word, as a large file has: its pieces' sum, at the length of one."""
+    transformer = FrozenTransformer(model_name)
+    table = principal_components(transformer.model.get_input_embeddings().weight, TRANSFORMER_DIM)
+    table *= _SPREAD / table.std()
+    split = [[word] for word in words]
+    pieces = transformer.tokenizer(split, is_split_into_words=True, add_special_tokens=False)
+    return torch.stack([table[ids].sum(0) / max(len(ids), 1) ** 0.5 for ids in pieces["input_ids"]])
+
+
 def vectors_file(name: str) -> str:
     """The path of a data file in GloVe's format; `hf:MODEL` is exported to one on first use."""
     if not name.startswith("hf:"):
@@ -46,7 +58,7 @@ def vectors_file(name: str) -> str:
         table = transformer.model.get_input_embeddings().weight[list(words.values())]
         table = principal_components(table, TRANSFORMER_DIM)
         with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-            for word, row in zip(words, (0.5 * table / table.std()).tolist(), strict=True):
+            for word, row in zip(words, (_SPREAD * table / table.std()).tolist(), strict=True):
                 print(word, *(f"{value:.4f}" for value in row), file=file)
     return str(path)
 
@@ -55,8 +67,7 @@ def vectors_file(name: str) -> str:
 class WordEmbedding(Embedding):
     """An embedding that starts from `pretrained_file`, and learns a vector for unknown words.
 
-    In training, each word is hidden as unknown with probability `word_dropout`. Outside it, so are
-    all but the `known_words` commonest.
+    In training, each word is hidden as unknown with probability `word_dropout`.
     """
 
     def __init__(
@@ -65,19 +76,37 @@ class WordEmbedding(Embedding):
         embedding_dim: int,
         pretrained_file: Optional[str] = None,
         word_dropout: float = 0.0,
-        trainable: bool = True,
-        known_words: Optional[int] = None,
     ) -> None:
         path: Any = pretrained_file and vectors_file(pretrained_file)
-        super().__init__(embedding_dim, pretrained_file=path, vocab=vocab, trainable=trainable)
-        self._word_dropout, self._known_words = word_dropout, known_words
+        super().__init__(embedding_dim=embedding_dim, pretrained_file=path, vocab=vocab)
+        self._word_dropout = word_dropout
         self._unknown = vocab.get_token_index(vocab._oov_token)
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         if self.training:
             hidden = torch.rand(tokens.shape, device=tokens.device) < self._word_dropout
             tokens = tokens.masked_fill(hidden, self._unknown)
-        elif self._known_words is not None:
-            # The vocabulary lists words by frequency, after the unknown one.
-            tokens = tokens.masked_fill(tokens > self._unknown + self._known_words, self._unknown)
+        return super().forward(tokens)
+
+
+@TokenEmbedder.register("wsub_restricted_embedding")
+class RestrictedEmbedding(Embedding):
+    """Frozen vectors for every word, from `hf:MODEL`, so that training meets no unknown one.
+
+    After training, only the `known_words` commonest keep theirs.
+    """
+
+    def __init__(
+        self, vocab: Vocabulary, known_words: int, pretrained_file: Optional[str] = None
+    ) -> None:
+        words = [*vocab.get_token_to_index_vocabulary()]
+        weight: Any = pretrained_file and from_pieces(pretrained_file.removeprefix("hf:"), words)
+        super().__init__(TRANSFORMER_DIM, len(words), weight=weight, trainable=False)
+        # The vocabulary lists words by frequency, after the unknown one.
+        self._unknown = vocab.get_token_index(vocab._oov_token)
+        self._last = self._unknown + known_words
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        if not self.training:
+            tokens = tokens.masked_fill(tokens > self._last, self._unknown)
         return super().forward(tokens)

@@ -17,6 +17,7 @@ from wsub_allennlp.core.values import Example
 from wsub_allennlp.runtime.reading import Atoms, Whole
 
 MODEL, TOKENIZER, LABELS = "model.onnx", "tokenizer.json", "labels.json"
+_SLOWER_FUSED = ["SkipLayerNormFusion"]  # On a processor it takes five times as long as its parts.
 
 
 class Interface(Stored):
@@ -49,7 +50,9 @@ class OnnxScorer:
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:
             # From bytes, a model can name no other file to read.
-            self._session = onnxruntime.InferenceSession((folder / MODEL).read_bytes(), options)
+            self._session = onnxruntime.InferenceSession(
+                (folder / MODEL).read_bytes(), options, disabled_optimizers=_SLOWER_FUSED
+            )
             self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         except Exception as error:  # Neither library has a narrower class.
             raise InputError(

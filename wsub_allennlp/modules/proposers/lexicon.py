@@ -11,9 +11,11 @@ from wsub_allennlp.core.tokens import Words
 from wsub_allennlp.modules.proposers.base import Candidate, EncodedText, Proposer, ProposerData
 from wsub_allennlp.modules.proposers.rankers import Occurrences, Ranker
 from wsub_allennlp.modules.proposers.surface import title
+from wsub_allennlp.modules.vectors import whole_words
 
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _KNOWN_WORDS = 6000
+_VERY_COMMON = 1e-3  # As a share of all words.
 _DOUBT = 0.02  # The chance that a ranker is clueless about a word, so that none has a veto.
 
 
@@ -25,17 +27,18 @@ class Lexicon(Proposer):
     multiplied. Prediction is a look-up. A word that is always capitalised may be a name, and
     another name would not keep the meaning. It is offered only common words ("Marg" gets "Street"),
     and those that every ranker has among its first twenty ("Viernes" gets "Friday"). With
-    `spare_names`, a word that may be a whole name where it stands is left alone.
+    `wary`, it leaves alone a word that may be a whole name where it stands, and one that the first
+    encoder knows, unless that is very common in the target ("de").
     """
 
     kind = "lexicon"
     is_rough = True
 
     def __init__(
-        self, rankers: List[Ranker], count: int = 2, size: int = 1000, spare_names: bool = False
+        self, rankers: List[Ranker], count: int = 2, size: int = 1000, wary: bool = False
     ) -> None:
         super().__init__()
-        self._spare_names = spare_names
+        self._wary = wary
         self._rankers = rankers
         self._count = count
         self._size = size
@@ -49,6 +52,12 @@ class Lexicon(Proposer):
         for word, count in data.source.counts.items():
             counts[word.lower()] += count
         found = _unfamiliar(data, counts, self._size)
+        if self._wary:
+            ordinary = {
+                *map(str.lower, whole_words(next(iter(data.encoders.values())).transformer))
+            }
+            many = _VERY_COMMON * sum(len(one.tokens) for one in (*data.examples, *data.unlabelled))
+            found = {w: at for w, at in found.items() if w not in ordinary or len(at) > many}
         usable = [
             (word, n)
             for word, n in counts.most_common()
@@ -74,7 +83,7 @@ class Lexicon(Proposer):
     def propose(self, reading: EncodedText) -> Iterator[Candidate]:
         names = {first for first, last, _ in reading.entities or () if last == first + 1}
         for index, word in enumerate(reading.example.words):
-            if self._spare_names and index in names:
+            if self._wary and index in names:
                 continue
             for rank, (new, prior) in enumerate(self.learned.get(word.lower(), ())):
                 cased = (
