@@ -1,5 +1,6 @@
 """The edits that keep a text's meaning."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import torch
 import transformers
 
+from tests.learning import toys
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.modules.masked_words import MaskedWords
@@ -81,3 +83,16 @@ def test_the_lexicon_changes_a_cue_word_and_never_a_whole_name():
     example = Example.from_text("Nimbu Marg in zorvath")
     reading = SimpleNamespace(example=example, entities=[(0, 2, 1), (3, 4, 1)])
     assert [(one.old, one.new) for one in lexicon.propose(reading)] == [("Marg", "Street")]
+
+
+def test_probing_stops_early_where_it_only_breaks_a_good_start(tmp_path, tiny_bert):
+    shared = toys.config(tmp_path, "titled", partial(toys.addresses, case=str.lower))
+    settings = toys.searching(shared, tmp_path, tiny_bert, [{"type": "wsub_recase", "wary": True}])
+    settings["train_data_path"] = toys.write(
+        tmp_path / "many.jsonl", toys.addresses(600, 1, case=str.lower)
+    )
+    settings["model"]["keep_meaning"] = True
+    metrics = toys.train(settings, tmp_path)
+    assert metrics["test_f1"] > 0.9 and metrics["best_epoch"] == 0
+    assert metrics["stopped"] == "more queries were unlikely to help"
+    assert metrics["queries"] < 2.4 * 630

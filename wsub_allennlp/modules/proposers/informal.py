@@ -31,7 +31,7 @@ _NOISE = {
     "stop": regex.compile(r"(?<=(?<![\w.'\u2019-])\p{L}|^\d{1,3})\.(?= \p{L}{2})"),
     "markup": regex.compile(r"</?[a-z]{1,6}\s?/?>"),
     "marks": regex.compile(r"(?<=[!?])[!?]+|(?<=\.\.\.)\.+|[*~|^]+"),
-    "mention": regex.compile(r"(?<![\w@])@ ?\w+"),
+    "mention": regex.compile(r"(?<![\w@]|\b(?:RT|via) ?)@ ?\w+"),
     "hashtags": regex.compile(r"(?<=\s)#\w+(?=(?:\s+(?:#|http)\S+){0,20}\s*$)"),
     "pictures": regex.compile(r"(?:\p{Extended_Pictographic}[\ufe0f\u200d\p{Emoji_Modifier}]*)+"),
 }

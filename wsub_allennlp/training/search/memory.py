@@ -29,23 +29,26 @@ class Memory:
 
     def compare(
         self, text: int, candidate_set: CandidateSet, before: Outcome, after: Outcome, weight: float
-    ) -> None:
-        """Credit the difference between two answers. A failed query teaches nothing."""
+    ) -> list[float]:
+        """The gains of the new trials between two answers. A failed query teaches nothing."""
         if before[1].error is not None or after[1].error is not None:
-            return
+            return []
         old, new = (
             self._policy.task.credit(candidate_set.example, one[1]) for one in (before, after)
         )
+        gains = []
         for found in credit(
             candidate_set.candidates, before[0], after[0], np.subtract(new, old).tolist()
         ):
             if (text, *found) in self._trials:
                 continue
             trial = self._trials[text, *found] = Trial(text, *found, weight)
+            gains.append(trial.gain)
             if trial.alone is not None:
                 one = candidate_set.candidates[trial.alone]
                 for arm in (*word_arms(one), shape_arm(one)):
                     self._policy.evidence.add(arm, candidate_set.fold or 0, trial.worth, weight)
+        return gains
 
     def state(self) -> dict[str, Any]:
         return {"trials": list(map(astuple, self._trials.values())), "probed": sorted(self.probed)}

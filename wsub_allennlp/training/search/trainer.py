@@ -34,7 +34,7 @@ from wsub_allennlp.training.substitution import SubstitutionTrainer, require_pos
 
 _RACE_TEXTS = 240
 _TRIAL_TEXTS = 40  # Those on which one kind of edit is left out, of all that it changes.
-_FRUITLESS_TRIALS, _NOTICEABLE = 80, 0.3
+_FRUITLESS_TRIALS, _NOTICEABLE = 120, 0.3
 
 
 @Trainer.register("wsub_search")
@@ -116,6 +116,7 @@ class SearchTrainer(SubstitutionTrainer):
         self._edits_per_probe = edits_per_probe if model.task.name == "tagging" else 1
         self._memory = Memory(model)
         self._out_of_candidates = False
+        self._probe_gains: list[float] = []
         #: The kept policy's cross-fitted rewrites of the development texts; and of the searched
         #: ones, if it is the starting policy, which took only its kinds of edit from them.
         self.held_out: dict[str, Rewrite] = {}
@@ -157,10 +158,11 @@ class SearchTrainer(SubstitutionTrainer):
         for rows in Tqdm.tqdm(
             list(chunked(range(size), max(size // 8, 16))), desc=f"epoch {epoch}"
         ):
-            self._search(rows, rng)
-            if self._is_fruitless():
-                break
-        if trials := self._memory.trials:
+            chosen, answers = self._try_policy(rows)
+            if not self._is_fruitless(self._probe_gains[-_FRUITLESS_TRIALS:]):
+                self._probe_around(chosen, answers, rng)
+        # Fitted to probes that found nothing, the policy would only lose what edits do together.
+        if (trials := self._memory.trials) and not self._is_fruitless(self._probe_gains):
             fit_scorer(self.model, self._candidate_sets, trials, self._objective)
         offered = sum(len(candidate_set.candidates) for candidate_set in self._candidate_sets)
         self._out_of_candidates = len(self._memory.probed) == offered
@@ -228,24 +230,24 @@ class SearchTrainer(SubstitutionTrainer):
         given = task.items(example, answer)
         return len(given & task.items(example, example)) - PREDICTION_COST * len(given)
 
-    def _is_fruitless(self) -> bool:
-        """Whether the latest edits that were tried mended no more than chance would."""
-        added = [one.gain for one in self._memory.trials if one.added][-_FRUITLESS_TRIALS:]
-        mended = sum(gain > _NOTICEABLE for gain in added)
-        return self.model.keeps_meaning and len(added) == _FRUITLESS_TRIALS and mended < 2
+    def _is_fruitless(self, gains: Sequence[float]) -> bool:
+        """Whether these probes mended next to nothing, or less than they broke of a start."""
+        mended, broken = (sum(sign * one > _NOTICEABLE for one in gains) for sign in (1, -1))
+        needed = max(broken if self.model.scorer.leading.any() else 0, 2)
+        return self.model.keeps_meaning and len(gains) >= _FRUITLESS_TRIALS and mended < needed
 
-    def _search(self, rows: Sequence[int], rng: np.random.Generator) -> None:
-        """Score the policy's own rewrite of each text, then probe around that rewrite."""
-        chosen, answers = self._try_policy(rows)
+    def _probe_around(
+        self, chosen: Mapping[int, list[int]], answers: Sequence[Answer], rng: np.random.Generator
+    ) -> None:
         probes, starts = {}, {}
-        for row, answer in zip(rows, answers, strict=True):
+        for row, answer in zip(chosen, answers, strict=True):
             chance = self._right_share if self._task.is_right(self._searched[row], answer) else 1.0
             wanted = answer.error is None and rng.random() < chance
             if wanted and (probe := self._probe(row, chosen[row], rng)) is not None:
                 probes[row], starts[row] = probe, ((chosen[row], answer), 1 / chance)
         for row, answer in zip(probes, self._answers(probes), strict=True):
             before, weight = starts[row]
-            self._memory.compare(
+            self._probe_gains += self._memory.compare(
                 row, self._candidate_sets[row], before, (probes[row], answer), weight
             )
 
@@ -301,7 +303,7 @@ class SearchTrainer(SubstitutionTrainer):
         ]
 
     def _stop_reason(self) -> Optional[str]:
-        if self.history[1:] and self._is_fruitless():
+        if self._is_fruitless(self._probe_gains[-_FRUITLESS_TRIALS:]):
             return "more queries were unlikely to help"
         done = "the candidates ran out" if self._out_of_candidates else None
         return super()._stop_reason() or done
@@ -342,6 +344,7 @@ class SearchTrainer(SubstitutionTrainer):
             "searched": len(self._searched),
             "memory": self._memory.state(),
             "out_of_candidates": self._out_of_candidates,
+            "probe_gains": self._probe_gains,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
@@ -349,3 +352,4 @@ class SearchTrainer(SubstitutionTrainer):
         self._searched = self._searched[: state["searched"]]
         self._memory.restore(state["memory"])
         self._out_of_candidates = state["out_of_candidates"]
+        self._probe_gains = state.get("probe_gains", [])
