@@ -58,6 +58,7 @@ function(given)
         teaching: { type: 'wsub_consensus' },
         bootstrap: false,
         retune: false,
+        finally_retune: tagging,
         num_rounds: if tagging then 1 else 3,
         keep_every_round: true,
         finally_learn_development: true,

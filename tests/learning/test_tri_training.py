@@ -229,11 +229,11 @@ def test_neighbours_outvote_a_doubtful_text():
         assert {one.text: one.label for one in pseudo}["11"] == label
 
 
-def test_a_class_that_the_vote_slights_wins_the_close_texts():
+def test_a_class_of_few_labels_that_the_vote_slights_wins_the_close_texts():
     sure = [0.1] * 8 + [0.3, 0.45]
     votes = [[Scores([(0, 1)], np.array([[1 - one, one]]))] * 3 for one in sure]
     texts = [Example.from_text(str(n)) for n in range(10)]
-    for labels, count in (("aaaaab", 0), ("ab", 2)):
+    for labels, count in (("aaaaab", 0), ("ab", 2), ("ab" * 500, 0)):
         labelled = [Example.from_text("x", label) for label in labels]
         round_ = Round(CLASSES, labelled, texts, votes, 3, {}, np.ones(3), mean)
         pseudo = PseudoLabeller.by_name("wsub_consensus")(share=1).training_sets(round_)[0].pseudo

@@ -16,7 +16,7 @@ from wsub_allennlp.core.spaces import Classes, LabelSpace, Scores
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.models.members.base import TrainingSet
 
-_MOST_EVENING = 2
+_MOST_EVENING, _FEW_LABELS = 2, 30
 
 
 @dataclass(frozen=True)
@@ -176,8 +176,8 @@ class Consensus(PseudoLabeller):
     """Every voter learns the joint vote of all, so taggers agree entity by entity.
 
     Of each class, the surest `share` of the texts is learned, and a text's `neighbours` have half
-    the say in its class. A class that the vote gives less often than the labels do gains, so that
-    its neighbours do not absorb it. The labels are repeated to make up a quarter of all.
+    the say in its class. A class of few labels gains if the vote slights it, so that its neighbours
+    do not absorb it. The labels are repeated to make up a quarter of all.
     """
 
     def __init__(self, share: float = 0.9, neighbours: int = 10) -> None:
@@ -213,10 +213,14 @@ class Consensus(PseudoLabeller):
         return [Scores(one.units, rows) for one, rows in zip(scores, shared, strict=True)]
 
     def _evened(self, scores: list[Scores], round_: Round) -> list[Scores]:
-        """Within bounds, since the unlabelled text may truly have another balance."""
-        own, known = np.stack([one.probabilities for one in scores]), shares(round_.labelled)
-        wanted = np.array([known.get(label, 0) for label in round_.space.labels])
-        own *= (wanted / own.mean((0, 1))).clip(1 / _MOST_EVENING, _MOST_EVENING)
+        """A class of many labels is known well, and the vote's share of it is then the truth."""
+        own = np.stack([one.probabilities for one in scores])
+        known = Counter(one.label for one in round_.labelled)
+        counts = np.array([known[label] for label in round_.space.labels])
+        ratios = (counts / len(round_.labelled) / own.mean((0, 1))).clip(
+            1 / _MOST_EVENING, _MOST_EVENING
+        )
+        own *= ratios ** (_FEW_LABELS / (_FEW_LABELS + counts))
         own /= own.sum(2, keepdims=True)
         return [Scores(one.units, rows) for one, rows in zip(scores, own, strict=True)]
 

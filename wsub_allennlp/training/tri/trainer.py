@@ -44,7 +44,8 @@ class TriTrainer(Loop):
     finally_learn_development : The rounds that were kept are run again, with development data too.
     development_weight : How many times those learn each development example.
     retune : Whether a fine-tuned member, which is slow, learns in every round. If not, it learns
-        from the labels alone until the last round that has the development data.
+        from the labels alone, and the others learn from it.
+    finally_retune : It does learn in the last round that has the development data.
     keep_every_round : The development data picks no round, so its score is unbiased.
     paid : What the voter asks, already connected, such as a service behind learned rewriting. It is
         no option of a config.
@@ -66,6 +67,7 @@ class TriTrainer(Loop):
         finally_learn_development: bool = False,
         development_weight: int = 1,
         retune: bool = True,
+        finally_retune: bool = False,
         keep_every_round: bool = False,
         num_rounds: int = 5,
         patience: Optional[int] = 1,
@@ -87,6 +89,7 @@ class TriTrainer(Loop):
         self._teaching = teaching or PseudoLabeller()
         self._voter, self._paid = voter, paid
         self._development_weight, self._retune = development_weight, retune
+        self._finally_retune = finally_retune
         self._votes: dict[int, list[list[Scores]]] = {}  # Each member's, on the unlabelled text.
         self._target = target or DecisionTuning()
         self._bootstrap, self._keep_every_round = bootstrap, keep_every_round
@@ -247,7 +250,7 @@ class TriTrainer(Loop):
         labelled = [*self._training, *self._development * self._development_weight]
         self._fit(self._num_epochs + 1, [TrainingSet(labelled)] * self.model.voters, warm=False)
         for round_ in range(1, kept + 1):
-            warm = self._retune or round_ < kept
+            warm = not self._finally_retune or round_ < kept
             self._fit(self._num_epochs + 1 + round_, self._taught(labelled), warm)
         self._save("best.th", self.model.state_dict())
         self._forget_members()
