@@ -50,11 +50,12 @@ def over_rows(folder: Path, pattern: str, subtask: str) -> str:
 def paper_tables(results: Results) -> None:
     names = [f"{subtask}_{row}" for subtask in "ab" for row in ROWS] + ["b_cnn_tritrain_yelp"]
     keys = ("best_validation_f1", "test_precision", "test_recall", "test_f1")
-    table(
-        "Suggestions, Table 1",
-        "Row | Development F1 | Precision | Recall | Test F1",
-        ([n, *(over_seeds(results, f"suggestions/{n}_[0-9]", key) for key in keys)] for n in names),
-    )
+    for group in ("suggestions", "authors"):
+        table(
+            f"Table 1: {group}",
+            "Row | Development F1 | Precision | Recall | Test F1",
+            ([n, *(over_seeds(results, f"{group}/{n}_[0-9]", key) for key in keys)] for n in names),
+        )
     pairs = [(s, *pair) for s in "ab" for pair in PAIRS]
     rows = []
     for subtask, *pair in [*pairs, ("b", "cnn_tritrain", "cnn_tritrain_yelp")]:
@@ -68,7 +69,7 @@ def paper_tables(results: Results) -> None:
 def print_tables(folder: Path) -> None:
     results = Results(folder)
     paper_tables(results)
-    runs = [("best/a_[0-9]", "a"), ("best/b_[0-9]", "b"), ("best/b_learned_[0-9]", "b")]
+    runs = [("best/a_[0-9]", "a"), ("best/b_[0-9]", "b")]
     runs += [(name, "b") for name in results.names("variants")]
     table(
         "Beyond the paper",

@@ -49,6 +49,19 @@ local indexers = { tokens: { type: 'single_id', lowercase_tokens: glove.lowercas
 
   no_upsampling: { dataset_reader+: { upsample: 1 } },
 
+  // Not the authors' settings, but several times as fast: less patience, no decay, and rounds that
+  // go on from the last weights, on a sample.
+  hasty: {
+    local hasten(member) = member {
+      trainer+: { patience: 3, learning_rate_scheduler:: null },
+      warm_trainer: self.trainer { num_epochs: 3 },
+      replay: 1000,
+      // The paper's text, unlike its code, gives the DAN no dropout in these layers.
+      [if std.get(member.model, 'encoder', { type: null }).type == 'boe' then 'model']+: { feedforward+: { dropout: 0 } },
+    },
+    model+: { members: std.map(hasten, super.members) },
+  },
+
   // Three copies of the model, which start afresh in each round.
   tritrain: {
     local this = self,
