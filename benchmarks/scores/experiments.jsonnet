@@ -19,7 +19,9 @@ local rows = {
 };
 local paper = {
   conll_spa: import '../../training_config/paper/conll_spa.jsonnet',
-  conll_spa_small: self.conll_spa { model+: { service: services.small } },
+  conll_spa_weak: import '../../training_config/paper/conll_spa_weak.jsonnet',
+  twitter_weak: self.twitter { model+: { service: services.paper } },
+  wnut_weak: self.wnut { model+: { service: services.paper } },
   twitter: import '../../training_config/paper/twitter.jsonnet',
   wnut: import '../../training_config/paper/wnut.jsonnet',
   wnut_contextual: import '../../training_config/paper/wnut_contextual.jsonnet',
@@ -45,7 +47,7 @@ local same_budget(row) =
 local development = { evaluate_on_test: false };
 local ablation = main + development;
 local using(part, name) = { trainer+: { [part]: { type: 'wsub_' + name } } };
-local tuning = paper.conll_spa_small + development + {
+local tuning = paper.conll_spa + development + {
   train_data_path+: '#:6000',
   validation_data_path+: '#:1000',
   trainer+: { examples_per_epoch: 3000, num_epochs: 3, patience: null },

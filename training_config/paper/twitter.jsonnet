@@ -1,5 +1,5 @@
-// Table 2: a reproduction, with the paper's weak service, on Twitter.
+// Table 2: the small-vocabulary service on Twitter.
 local services = import '../services.libsonnet';
 
 (import '../targets.libsonnet').twitter
-+ (import 'reinforce.libsonnet')(services.paper, services.news)
++ (import 'reinforce.libsonnet')(services.small, services.news)

@@ -1,5 +1,5 @@
-// Table 2: a reproduction, with the paper's weak service, on WNUT17.
+// Table 2: the small-vocabulary service on WNUT17.
 local services = import '../services.libsonnet';
 
 (import '../targets.libsonnet').wnut
-+ (import 'reinforce.libsonnet')(services.paper, services.news)
++ (import 'reinforce.libsonnet')(services.small, services.news)
