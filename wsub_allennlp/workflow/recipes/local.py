@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from wsub_allennlp.core.folds import assign_folds
 from wsub_allennlp.core.outcomes import Outcome
 from wsub_allennlp.core.spaces import Scores
 from wsub_allennlp.core.stored import Stored
@@ -56,8 +58,8 @@ class LocalModel(Recipe):
 class Taught(LocalModel):
     """A model of the unlabelled text too. It is scored on development rows before it learns them.
 
-    Where those outweigh the training rows, they may be the only sample of the text to come, and
-    teachers that lacked it would mislead. Then every second one is learned from the start.
+    A small development file of the user's may be the only sample of the text to come, and teachers
+    that lacked it would mislead. Half of such a file is learned from the start.
     """
 
     needs_unlabelled = True
@@ -65,17 +67,18 @@ class Taught(LocalModel):
     def _train(
         self, job: Job, folder: Path, extras: Mapping[str, Any], **arguments: Any
     ) -> tuple[Any, Fitted]:
-        weight, scored = development_weight(job), slice(None)
+        weight, scored = development_weight(job), np.ones(len(job.dev), bool)
         if weight > 1 and len(job.dev) >= _LEAST_HALVED:
-            scored = slice(1, None, 2)
-            splits = {"train": [*job.train, *[*job.dev[::2]] * weight], "dev": job.dev[scored]}
+            scored = assign_folds(job.dev, 2, job.arguments["seed"]) == 0
+            learned = [*job.train, *[*compress(job.dev, ~scored)] * weight]
+            splits = {"train": learned, "dev": [*compress(job.dev, scored)]}
             arguments["paths"] = {split: str(folder / f"{split}.jsonl") for split in splits}
             folder.mkdir(parents=True, exist_ok=True)
             for split, examples in splits.items():
                 write_examples(folder / f"{split}.jsonl", examples)
         trainer = train(self.name, job, folder, extras, **arguments)
-        held_out: list[Outcome | None] = [None] * len(job.dev)
-        held_out[scored] = self.outcomes(trainer)
+        outcomes = iter(self.outcomes(trainer))
+        held_out = [next(outcomes) if one else None for one in scored]
         return trainer, Fitted([*(None for _ in job.train), *held_out])
 
 
