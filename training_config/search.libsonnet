@@ -27,7 +27,8 @@ function(service, source=null) {
          then named(['slang', 'noise'])
               + [{ type: 'wsub_split', guess: true }, { type: 'wsub_spelling', spare_names: true, similarity: 0.7 }]
          else named(['split', 'spelling']))
-      + [{ type: 'wsub_lexicon', rankers: rankers, wary: model.keep_meaning }],
+      + [{ type: 'wsub_lexicon', rankers: rankers, wary: model.keep_meaning }]
+      + (if self.keep_meaning && tagging then [{ type: 'wsub_cues', rankers: rankers }] else []),
     keep_meaning: false,
   },
   trainer: {

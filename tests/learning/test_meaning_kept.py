@@ -1,5 +1,6 @@
 """The edits that keep a text's meaning."""
 
+import re
 from functools import partial
 from types import SimpleNamespace
 
@@ -10,10 +11,12 @@ import transformers
 
 from tests.learning import toys
 from wsub_allennlp.core.edits import Rewrite
-from wsub_allennlp.core.values import Example
+from wsub_allennlp.core.values import Answer, Example, Span
 from wsub_allennlp.modules.masked_words import MaskedWords
+from wsub_allennlp.modules.proposers.cues import Cues
 from wsub_allennlp.modules.proposers.informal import Noise, Slang
 from wsub_allennlp.modules.proposers.lexicon import Lexicon
+from wsub_allennlp.modules.proposers.rankers import Ranker
 from wsub_allennlp.modules.proposers.surface import SplitTags
 from wsub_allennlp.modules.proposers.truecase import Truecase
 from wsub_allennlp.modules.source import SourceWords
@@ -77,12 +80,88 @@ def test_masked_words_get_the_models_own_logits(tiny_bert):
     assert [*masked(["a"] * 300, {299: ["A", "a"]})] == [299]
 
 
-def test_the_lexicon_changes_a_cue_word_and_never_a_whole_name():
+def test_the_lexicon_may_change_part_of_a_name_and_never_a_whole_name():
     lexicon = Lexicon([], wary=True)
     lexicon.learned = {"marg": [("street", 0.9)], "zorvath": [("turkey", 0.9)]}
     example = Example.from_text("Nimbu Marg in zorvath")
     reading = SimpleNamespace(example=example, entities=[(0, 2, 1), (3, 4, 1)])
     assert [(one.old, one.new) for one in lexicon.propose(reading)] == [("Marg", "Street")]
+
+
+def test_a_capitalised_word_gets_only_a_sure_translation():
+    class Dictionary(Ranker):
+        def logits(self, found, known, data):
+            return torch.tensor([[9.0 * (word == "monday") for word in known]] * len(found))
+
+        def translations(self, words, known, data):
+            return {word: "germany" for word in words if word == "Alemania"}
+
+    example, source = Example.from_text("fue Alemania on Viernes"), SourceWords()
+    source.fit(["on", "monday", "Germany"])
+    data = SimpleNamespace(examples=[example] * 2, unlabelled=[], source_text=[], source=source)
+    data.ordinary_words = set
+    (lexicon := Lexicon([Dictionary()], count=1, wary=True)).fit(data)
+    offered = lexicon.propose(SimpleNamespace(example=example, entities=[(1, 2, 1)]))
+    assert {one.old: one.new for one in offered} == {"fue": "monday", "Alemania": "Germany"}
+
+
+@pytest.mark.parametrize("case", [str, str.lower])
+def test_a_cue_word_becomes_one_that_the_service_knows(tmp_path, tiny_bert, case):
+    def rows(count, seed):
+        yield from toys.addresses(count // 3, seed, "Street")
+        yield from toys.addresses(count, seed + 9, case=case)
+
+    cues = {"type": "wsub_cues", "rankers": []}
+    shared = toys.config(tmp_path, "streets", rows)
+    settings = toys.searching(shared, tmp_path, tiny_bert, [cues], num_epochs=0, source=None)
+    settings["model"]["keep_meaning"] = True
+    metrics = toys.train(settings, tmp_path)
+    assert metrics["test_service_f1"] < 0.5 and metrics["test_f1"] > 0.95
+    row = toys.predictor(settings, tmp_path).predict_json({"text": case("aaj Kamdi Marg band hai")})
+    assert row["sent"] == "aaj Kamdi Street band hai"
+
+
+def auditioned(pattern, texts, guesses=()):
+    """What `Cues` learns from texts whose entities are in brackets, and the texts that it sent."""
+
+    class Guessing(Ranker):
+        def logits(self, found, known, data):
+            return -torch.arange(len(known)).expand(len(found), -1)
+
+    def ask(texts):
+        sent.extend(texts)
+        found = (re.finditer(pattern, text) for text in texts)
+        return [Answer(entities=tuple(Span(*m.span(), "X") for m in some)) for some in found]
+
+    sent, source = [], SourceWords()
+    source.fit(guesses)
+    examples = [
+        Example.from_text(
+            re.sub(r"[][]", "", t), entities=[Span(t.find("["), t.find("]") - 1, "X")]
+        )
+        for t in texts
+    ]
+    answered = list(zip(examples, ask([one.text for one in examples]), strict=True))
+    data = SimpleNamespace(examples=examples, answered=answered, unlabelled=[], source=source)
+    data.ask, data.ordinary_words = ask, lambda count: {"tower"}
+    (cues := Cues([Guessing()], count=1)).fit(data)
+    return cues.learned, set(sent[len(texts) :]) - set(sent[: len(texts)])
+
+
+def test_cues_are_auditioned_and_a_surname_or_an_ordinary_word_is_none():
+    def texts(form):
+        return [form.format(name) for name in ("Kamdi", "Bunra", "Tirbu")]
+
+    guesses = ["mr", "road", "street"]
+    learned, sent = auditioned(r"\w+ (Road|Street)", texts("at [{} Marg]"), guesses)
+    assert learned == {"marg": [("last", "X", ["road"])]} and len(sent) == 4
+    learned, _ = auditioned(r"(?<=Mr )\w+", texts("ask Shri [{}]"), guesses)
+    assert learned == {"shri": [("before", "X", ["mr"])]}
+    for some in (texts("at [{} Tower]"), [*texts("ask [{} Rao]"), "ask [Rao]"]):
+        assert auditioned(r"\w+ Road", some, guesses) == ({}, set())
+    assert (
+        auditioned(r"[A-Z]\w+ [A-Z]\w+", [*map(str.lower, texts("at [{} Marg]"))], guesses)[0] == {}
+    )
 
 
 def test_probing_stops_early_where_it_only_breaks_a_good_start(tmp_path, tiny_bert):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from wsub_allennlp.core.values import Answer, Edit, Example
 from wsub_allennlp.modules.cross_fitted import UnitProbabilities
 from wsub_allennlp.modules.encoder import Encoder
 from wsub_allennlp.modules.source import SourceWords
+from wsub_allennlp.modules.vectors import whole_words
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +74,16 @@ class ProposerData:
         """Where the policy's encoders run, and so where a proposer's own models should."""
         devices = (encoder.transformer.device for encoder in self.encoders.values())
         return next(devices, torch.device("cpu"))
+
+    def ordinary_words(self, count: int | None = None) -> set[str]:
+        """In lower case: the first encoder's `count` commonest words that the others know too."""
+        first, *others = self._vocabularies
+        return set(first[:count]).intersection(*others)
+
+    @cached_property
+    def _vocabularies(self) -> list[list[str]]:
+        words = (whole_words(encoder.transformer) for encoder in self.encoders.values())
+        return [[*dict.fromkeys(map(str.lower, some))] for some in words]
 
 
 class Proposer(torch.nn.Module, Registrable):

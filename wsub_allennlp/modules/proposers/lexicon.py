@@ -1,19 +1,15 @@
 """Source words for the target's unfamiliar words: translations, slang and shorthand."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from typing import List
 
-import regex
 import torch
 
-from wsub_allennlp.core.tokens import Words
 from wsub_allennlp.modules.proposers.base import Candidate, EncodedText, Proposer, ProposerData
-from wsub_allennlp.modules.proposers.rankers import Occurrences, Ranker
+from wsub_allennlp.modules.proposers.rankers import LETTERS, Occurrences, Ranker, occurrences
 from wsub_allennlp.modules.proposers.surface import title
-from wsub_allennlp.modules.vectors import whole_words
 
-_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _KNOWN_WORDS = 6000
 _VERY_COMMON = 1e-3  # As a share of all words.
 _DOUBT = 0.02  # The chance that a ranker is clueless about a word, so that none has a veto.
@@ -25,10 +21,12 @@ class Lexicon(Proposer):
 
     The `rankers` judge a word once, from all of its occurrences, and their probabilities are
     multiplied. Prediction is a look-up. A word that is always capitalised may be a name, and
-    another name would not keep the meaning. It is offered only common words ("Marg" gets "Street"),
-    and those that every ranker has among its first twenty ("Viernes" gets "Friday"). With
-    `wary`, it leaves alone a word that may be a whole name where it stands, and one that the first
-    encoder knows, unless that is very common in the target ("de").
+    another name would not keep the meaning. It is offered only common words, and those that every
+    ranker has among its first twenty.
+
+    With `wary`, a word that is mostly capitalised gets only a sure translation ("Alemania" gets
+    "Germany"). Any other is left alone where it may be a whole name, or if the encoders know it,
+    unless it is very common in the target ("de").
     """
 
     kind = "lexicon"
@@ -53,15 +51,13 @@ class Lexicon(Proposer):
             counts[word.lower()] += count
         found = _unfamiliar(data, counts, self._size)
         if self._wary:
-            ordinary = {
-                *map(str.lower, whole_words(next(iter(data.encoders.values())).transformer))
-            }
+            ordinary = data.ordinary_words()
             many = _VERY_COMMON * sum(len(one.tokens) for one in (*data.examples, *data.unlabelled))
             found = {w: at for w, at in found.items() if w not in ordinary or len(at) > many}
         usable = [
             (word, n)
             for word, n in counts.most_common()
-            if _LETTERS.fullmatch(word) and word not in found
+            if LETTERS.fullmatch(word) and word not in found
         ]
         known = dict(usable[:_KNOWN_WORDS])
         if not found or not known or not self._rankers:
@@ -79,13 +75,29 @@ class Lexicon(Proposer):
             word: [(words[column], prior) for prior, column in zip(*best, strict=True) if prior]
             for word, *best in zip(found, priors.tolist(), columns.tolist(), strict=True)
         }
+        if self._wary:
+            self._translate_names(found, words, data)
+
+    def _translate_names(self, found: Occurrences, known: list[str], data: ProposerData) -> None:
+        """These are kept under their capitalised form."""
+        names = [
+            word
+            for word, at in found.items()
+            if sum(words[n] != word for words, n in at if n) > sum(n > 0 for _, n in at) / 2
+        ]
+        for name in names:
+            del self.learned[name]
+        for ranker in self._rankers if names else ():
+            for name, new in ranker.translations([*map(title, names)], known, data).items():
+                self.learned[name] = [(new, 1.0)]
 
     def propose(self, reading: EncodedText) -> Iterator[Candidate]:
         names = {first for first, last, _ in reading.entities or () if last == first + 1}
         for index, word in enumerate(reading.example.words):
-            if self._wary and index in names:
-                continue
-            for rank, (new, prior) in enumerate(self.learned.get(word.lower(), ())):
+            options = () if self._wary and index in names else self.learned.get(word.lower(), ())
+            if title(word) != word.lower():
+                options = self.learned.get(title(word), options)
+            for rank, (new, prior) in enumerate(options):
                 cased = (
                     new if word == word.lower() else title(new) if word.istitle() else new.upper()
                 )
@@ -94,11 +106,7 @@ class Lexicon(Proposer):
 
 def _unfamiliar(data: ProposerData, source: Counter[str], size: int) -> Occurrences:
     """Repeated words that are far rarer in the source than in the target."""
-    places: dict[str, list[tuple[Words, int]]] = defaultdict(list)
-    for example in (*data.examples, *data.unlabelled):
-        for index, word in enumerate(example.words):
-            if _LETTERS.fullmatch(word):
-                places[word.lower()].append((example.words, index))
+    places = occurrences(data)
     # Without source text there are no frequencies, only a list of known words.
     scale = source.total() / max(sum(map(len, places.values())), 1) if data.source_text else 0
     found = [

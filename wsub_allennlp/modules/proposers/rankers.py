@@ -1,9 +1,10 @@
-"""Ways to rank the source vocabulary as replacements for a word, for the lexicon."""
+"""Ways to rank the source vocabulary as replacements for a word, for the lexicon and for cues."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+import regex
 import torch
 import transformers
 from allennlp.common import Registrable
@@ -20,8 +21,19 @@ from wsub_allennlp.modules.proposers.base import ProposerData
 from wsub_allennlp.modules.transformer import FrozenTransformer
 from wsub_allennlp.modules.vectors import whole_words
 
+LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 # A lower-cased word, and each sentence and position where it occurs.
 Occurrences = Mapping[str, Sequence[tuple[Words, int]]]
+
+
+def occurrences(data: ProposerData) -> Occurrences:
+    """Of every word of letters, in the labelled and unlabelled text."""
+    places = defaultdict(list)
+    for example in (*data.examples, *data.unlabelled):
+        for index, word in enumerate(words := example.words):
+            if LETTERS.fullmatch(word):
+                places[word.lower()].append((words, index))
+    return places
 
 
 class Ranker(Registrable):
@@ -33,6 +45,12 @@ class Ranker(Registrable):
     ) -> torch.Tensor:
         """(found, known). `known` has lower-cased source words and their counts."""
         raise NotImplementedError
+
+    def translations(
+        self, words: Sequence[str], known: Sequence[str], data: ProposerData
+    ) -> dict[str, str]:
+        """For some of these words as they are written, a known one that surely means the same."""
+        return {}
 
 
 @Ranker.register("wsub_source_context")
@@ -133,6 +151,8 @@ class MaskedLanguageModel(Ranker):
 class MultilingualNeighbours(Ranker):
     """The nearest words under a multilingual sentence encoder."""
 
+    _SAME = 0.9  # A cosine. Two weekdays, or two people's names, stay under it.
+
     def __init__(
         self, model_name: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     ) -> None:
@@ -144,9 +164,20 @@ class MultilingualNeighbours(Ranker):
     def logits(
         self, found: Occurrences, known: Mapping[str, int], data: ProposerData
     ) -> torch.Tensor:
-        words = [Example.from_words([word]) for word in [*found, *known]]
+        return 25 * self._similarities([*found], [*known], data)
+
+    def translations(
+        self, words: Sequence[str], known: Sequence[str], data: ProposerData
+    ) -> dict[str, str]:
+        similarities, columns = self._similarities(words, known, data).max(1)
+        nearest = zip(words, similarities.tolist(), columns.tolist(), strict=True)
+        return {word: known[column] for word, near, column in nearest if near >= self._SAME}
+
+    def _similarities(
+        self, words: Sequence[str], known: Sequence[str], data: ProposerData
+    ) -> torch.Tensor:
         encoder = FrozenEncoder(self._model_name).to(data.device)
         encoder.cached = True
-        vectors = torch.cat(encoder(words)).float()
+        vectors = torch.cat(encoder([Example.from_words([w]) for w in (*words, *known)])).float()
         vectors = normalize(vectors - vectors.mean(0))
-        return 25 * vectors[: len(found)] @ vectors[len(found) :].T
+        return vectors[: len(words)] @ vectors[len(words) :].T
