@@ -45,6 +45,7 @@ function(given)
     local weights = if job.weights == null then model.weights else job.weights,
     local kept = [n for n in std.range(0, std.length(weights) - 1) if weights[n] > 0],
     local teachers = model.teachers[:std.max(3 - std.length(kept), 0)],
+    local is_frozen(n) = model.members[n].encoders[0].type != 'wsub_fine_tuned',
     tri_training: run {
       type: 'wsub_tri_training',
       model: model {
@@ -61,6 +62,8 @@ function(given)
         finally_retune: tagging,
         num_rounds: if tagging then 1 else 3,
         keep_every_round: true,
+        // A few dozen development rows seldom show its gain, but more folds are slow to fine-tune.
+        folds: if !job.quick && !job.dev_given && std.all(std.map(is_frozen, kept)) then 4 else 0,
         finally_learn_development: true,
         development_weight: job.development_weight,
         validation_metric: metric,

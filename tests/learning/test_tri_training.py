@@ -8,6 +8,7 @@ import pytest
 from allennlp.predictors import Predictor
 
 from tests.learning import toys
+from wsub_allennlp.archives.training import train
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.folds import assign_folds
 from wsub_allennlp.core.outcomes import Outcome
@@ -107,6 +108,20 @@ def test_bad_teachers_never_make_the_model_worse(tmp_path):
     metrics = toys.train(config, tmp_path)
     assert round_score(tmp_path, 1) < round_score(tmp_path, 0)
     assert (metrics["best_epoch"], metrics["test_f1"]) == (0, 1)
+
+
+def test_folds_score_each_training_row_without_its_label(tmp_path):
+    config = settings(tmp_path, folds=4, finally_learn_development=True, bootstrap=False)
+    rows = [*reviews(40, 1), {"text": "great great", "label": "negative"}]
+    toys.write(tmp_path / "train.jsonl", rows)
+    config["evaluate_on_test"] = False
+    trainer = train(config, tmp_path, tmp_path / "model.tar.gz")
+    said = [trainer.model.space.answer(one).label for one in trainer.training_held_out]
+    assert said == [row["label"] for row in rows[:40]] + ["positive"]
+    first, taught = (
+        [s.probabilities.max() for s in one[0]] for one in (trainer.first_lessons, trainer.lessons)
+    )
+    assert len(trainer.first_lessons) == 2 and sum(first) < sum(taught)
 
 
 def test_a_round_is_recovered_at_the_member_that_it_had_reached(tmp_path, monkeypatch):

@@ -85,11 +85,14 @@ class Lexicon(Proposer):
             for word, at in found.items()
             if sum(words[n] != word for words, n in at if n) > sum(n > 0 for _, n in at) / 2
         ]
-        for name in names:
-            del self.learned[name]
+        liked = {name: dict(self.learned.pop(name)) for name in names}
         for ranker in self._rankers if names else ():
-            for name, new in ranker.translations([*map(title, names)], known, data).items():
-                self.learned[name] = [(new, 1.0)]
+            sure = ranker.translations([*names, *map(title, names)], known, data)
+            for name in names:
+                # In lower case an unknown word is near to many, so the others must agree.
+                agreed = sure.get(name) if sure.get(name) in liked[name] else None
+                if new := sure.get(title(name), agreed):
+                    self.learned[title(name)] = [(new, 1.0)]
 
     def propose(self, reading: EncodedText) -> Iterator[Candidate]:
         names = {first for first, last, _ in reading.entities or () if last == first + 1}

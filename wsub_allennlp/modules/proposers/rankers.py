@@ -151,7 +151,7 @@ class MaskedLanguageModel(Ranker):
 class MultilingualNeighbours(Ranker):
     """The nearest words under a multilingual sentence encoder."""
 
-    _SAME = 0.9  # A cosine. Two weekdays, or two people's names, stay under it.
+    _SAME, _LEAST_LETTERS = 0.9, 4
 
     def __init__(
         self, model_name: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -169,9 +169,16 @@ class MultilingualNeighbours(Ranker):
     def translations(
         self, words: Sequence[str], known: Sequence[str], data: ProposerData
     ) -> dict[str, str]:
+        """A word of several pieces, or of few letters, is near to those that are spelled alike."""
         similarities, columns = self._similarities(words, known, data).max(1)
-        nearest = zip(words, similarities.tolist(), columns.tolist(), strict=True)
-        return {word: known[column] for word, near, column in nearest if near >= self._SAME}
+        pieces = FrozenTransformer(self._model_name).tokenizer.tokenize
+        return {
+            word: known[column]
+            for word, near, column in zip(words, similarities, columns.tolist(), strict=True)
+            if near >= self._SAME
+            and len(pieces(word)) == 1
+            and len(known[column]) >= self._LEAST_LETTERS
+        }
 
     def _similarities(
         self, words: Sequence[str], known: Sequence[str], data: ProposerData

@@ -1,17 +1,19 @@
 """Algorithm 1 of the suggestion-mining paper, for any members, and with a service as a voter."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import Any, Optional
 
 import numpy as np
 from allennlp.data import DataLoader
 from allennlp.models import Model
 from allennlp.training import Trainer
-from more_itertools import chunked, flatten
+from more_itertools import chunked, consume, flatten
 from transformers import set_seed
 
 from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.folds import assign_folds
 from wsub_allennlp.core.progress import stages
 from wsub_allennlp.core.spaces import Scores
 from wsub_allennlp.core.values import Example
@@ -21,7 +23,7 @@ from wsub_allennlp.models.members.base import TrainingSet, read_ahead, reading_c
 from wsub_allennlp.models.members.linear import PooledMember
 from wsub_allennlp.modules.encoder import TEXTS_AT_ONCE
 from wsub_allennlp.runtime.systems import System
-from wsub_allennlp.training.loop import Loop, Metrics, Progress
+from wsub_allennlp.training.loop import Loop, Metrics, Progress, packed, unpacked
 from wsub_allennlp.training.splits import Text, labelled_examples, retokenized, write_answers
 from wsub_allennlp.training.tri.decision_tuning import DecisionTuning
 from wsub_allennlp.training.tri.pseudo_labels import PseudoLabeller, Round, shares
@@ -42,10 +44,12 @@ class TriTrainer(Loop):
     voter : A service that votes on the unlabelled text. The archive never calls it.
     target : How development data is scored, and whether thresholds are fitted to it.
     finally_learn_development : The rounds that were kept are run again, with development data too.
-    development_weight : How many times those learn each development example.
+    development_weight : How many times each development example is then learned.
     retune : Whether a fine-tuned member, which is slow, learns in every round. If not, it learns
         from the labels alone, and the others learn from it.
     finally_retune : It does learn in the last round that has the development data.
+    folds : Before that, they are run without each of so many folds of the training data, which then
+        has `held_out` scores too.
     keep_every_round : The development data picks no round, so its score is unbiased.
     paid : What the voter asks, already connected, such as a service behind learned rewriting. It is
         no option of a config.
@@ -68,6 +72,7 @@ class TriTrainer(Loop):
         development_weight: int = 1,
         retune: bool = True,
         finally_retune: bool = False,
+        folds: int = 0,
         keep_every_round: bool = False,
         num_rounds: int = 5,
         patience: Optional[int] = 1,
@@ -89,7 +94,7 @@ class TriTrainer(Loop):
         self._teaching = teaching or PseudoLabeller()
         self._voter, self._paid = voter, paid
         self._development_weight, self._retune = development_weight, retune
-        self._finally_retune = finally_retune
+        self._finally_retune, self._folds = finally_retune, folds
         self._votes: dict[int, list[list[Scores]]] = {}  # Each member's, on the unlabelled text.
         self._target = target or DecisionTuning()
         self._bootstrap, self._keep_every_round = bootstrap, keep_every_round
@@ -104,8 +109,12 @@ class TriTrainer(Loop):
         self._balance: Optional[dict[str, float]] = None
         #: The best round's scores for the development data, before it learned any of that.
         self.held_out: list[Scores] = []
+        #: With `folds`, the same for the training data.
+        self.training_held_out: list[Scores] = []
         #: The joint vote on the unlabelled text, before and after development data is learned.
         self.lessons: list[list[Scores]] = []
+        #: The same from round 0, before the members taught each other.
+        self.first_lessons: list[list[Scores]] = []
         #: Set these before training.
         self.test_examples: Sequence[Example] = ()
 
@@ -117,7 +126,8 @@ class TriTrainer(Loop):
         learning = 2 * sum(member.learning_cost for member in members) * len(self._training)
         texts = [*self._training, *self._development, *self._unlabelled]
         reading = reading_cost(members) * len(texts)
-        with stages(reading / 2 * bool(self._voter), reading, learning, 2 * learning) as next_stage:
+        costs = reading / 2 * bool(self._voter), reading, learning, (2 + self._folds) * learning
+        with stages(*costs) as next_stage:
             if self._voter and self._num_epochs:
                 self._voter.ask(self.model.space, self._unlabelled, self._folder, self._paid)
             next_stage()
@@ -131,8 +141,8 @@ class TriTrainer(Loop):
             if self._learn_development:
                 self._save(_CHOSEN, self.model.state_dict())
                 self.lessons = [self._lesson()]
+                self._cross_validate(metrics["best_epoch"])
                 self._final_rounds(metrics["best_epoch"])
-                self.lessons.append(self._lesson())
         if self._balance:
             metrics["target_balance"] = self._balance
         return metrics | (self._voter.spending if self._voter else {})
@@ -147,6 +157,7 @@ class TriTrainer(Loop):
         training_sets = self._taught(self._training) if epoch else self._bootstrapped()
         self._fit(epoch, training_sets, warm=epoch > 0)
         if epoch == 0:
+            self.first_lessons = [self._lesson()] if self._learn_development else []
             self._balance = self._target.balance(self.model, self._development, self._unlabelled)
         self._target.fit_thresholds(self.model, self._development, self._balance)
         return {"pseudo_labels": [len(training_set.pseudo) for training_set in training_sets]}
@@ -245,13 +256,34 @@ class TriTrainer(Loop):
         answers = self.model.answers(self._development)
         return self._target.score(self.model.task, self._scored, answers, self._balance)
 
-    def _final_rounds(self, kept: int) -> None:
-        """The teachers learn the development data first, as it may be the only target text."""
-        labelled = [*self._training, *self._development * self._development_weight]
-        self._fit(self._num_epochs + 1, [TrainingSet(labelled)] * self.model.voters, warm=False)
+    def _afresh(self, run: int, training: Iterable[Example], kept: int) -> Iterator[None]:
+        """Yields after each round. The teachers learn the development data from the start."""
+        labelled = [*training, *self._development * self._development_weight]
+        first = run * (self._num_epochs + 1)
+        self._fit(first, [TrainingSet(labelled)] * self.model.voters, warm=False)
+        yield
         for round_ in range(1, kept + 1):
             warm = not self._finally_retune or round_ < kept
-            self._fit(self._num_epochs + 1 + round_, self._taught(labelled), warm)
+            self._fit(first + round_, self._taught(labelled), warm)
+            yield
+
+    def _cross_validate(self, kept: int) -> None:
+        if not self._folds:
+            return
+        folds = assign_folds(self._training, self._folds, self._seed)
+        found: dict[int, Scores] = {}
+        for fold in np.unique(folds).tolist():
+            consume(self._afresh(2 + fold, compress(self._training, folds != fold), kept))
+            rows = np.flatnonzero(folds == fold).tolist()
+            scores = self.model.scores([self._training[row] for row in rows])
+            found |= dict(zip(rows, scores, strict=True))
+        self.training_held_out = [found[row] for row in sorted(found)]
+
+    def _final_rounds(self, kept: int) -> None:
+        next(rounds := self._afresh(1, self._training, kept))
+        self.first_lessons.append(self._lesson())
+        consume(rounds)
+        self.lessons.append(self._lesson())
         self._save("best.th", self.model.state_dict())
         self._forget_members()
 
@@ -263,7 +295,8 @@ class TriTrainer(Loop):
         return scores
 
     def _state(self) -> dict[str, Any]:
-        return {"balance": self._balance}
+        return {"balance": self._balance, "first_lessons": [*map(packed, self.first_lessons)]}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._balance = state["balance"]
+        self.first_lessons = [*map(unpacked, state.get("first_lessons", ()))]

@@ -29,7 +29,7 @@ _LEAST_SAY, _MOST_SAY = 0.15, 0.7
 
 
 class Lessons(Stored):
-    """Tri-training's scores on the unlabelled text, before and after the development rows."""
+    """The teachers' scores on the unlabelled text, before and after the development rows."""
 
     rounds: list[list[tuple[Sequence[Offsets], list[list[float]]]]]
 
@@ -45,14 +45,14 @@ class LocalModel(Recipe):
 
     def fit(self, job: Job, earlier: Mapping[str, Fitted], folder: Path) -> Fitted:
         trainer = train(self.name, job, folder)
-        return Fitted(self.outcomes(trainer), learning=trainer.learning_curve)
+        return Fitted(self.outcomes(trainer, trainer.held_out), learning=trainer.learning_curve)
 
     def load(self, folder: Path, parts: Parts) -> Local:
         return Local(parts.model(folder))
 
     @staticmethod
-    def outcomes(trainer: Any) -> list[Outcome]:
-        return [Outcome(trainer.model.space.answer(one), scores=one) for one in trainer.held_out]
+    def outcomes(trainer: Any, scores: Sequence[Scores]) -> list[Outcome]:
+        return [Outcome(trainer.model.space.answer(one), scores=one) for one in scores]
 
 
 class Taught(LocalModel):
@@ -77,13 +77,16 @@ class Taught(LocalModel):
             for split, examples in splits.items():
                 write_examples(folder / f"{split}.jsonl", examples)
         trainer = train(self.name, job, folder, extras, **arguments)
-        outcomes = iter(self.outcomes(trainer))
+        outcomes = iter(self.outcomes(trainer, trainer.held_out))
         held_out = [next(outcomes) if one else None for one in scored]
         return trainer, Fitted([*(None for _ in job.train), *held_out])
 
 
 class TriTraining(Taught):
-    """The service votes through the best rewriting, and only if it is good enough to teach."""
+    """The service votes through the best rewriting, and only if it is good enough to teach.
+
+    If it trails the local model, the student's lessons are those from before its first round.
+    """
 
     name = "tri_training"
     description = "the tri-trained local model"
@@ -102,8 +105,11 @@ class TriTraining(Taught):
                 arguments |= {"queries": job.queries, "service_weight": min(say, _MOST_SAY)}
                 extras["paid"] = job.parts.system(paid)
         trainer, fitted = self._train(job, folder, extras, **arguments)
-        rounds = [
-            [(s.units, s.probabilities.round(4).tolist()) for s in r] for r in trainer.lessons
-        ]
+        if trainer.training_held_out:
+            own = self.outcomes(trainer, trainer.training_held_out)
+            fitted = Fitted([*own, *fitted.held_out[len(own) :]])
+        loses = lead(job, {**earlier, self.name: fitted}, "local", self.name).gain < 0
+        lessons = trainer.first_lessons if loses else trainer.lessons
+        rounds = [[(s.units, s.probabilities.round(4).tolist()) for s in r] for r in lessons]
         Lessons(rounds=rounds).save(folder / LESSONS)
         return fitted

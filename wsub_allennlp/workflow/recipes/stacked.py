@@ -14,7 +14,7 @@ from wsub_allennlp.evaluation.scores import f1, tally
 from wsub_allennlp.runtime.calibration import CALIBRATION, Calibration
 from wsub_allennlp.runtime.stacking import Gate, Stacker
 from wsub_allennlp.runtime.systems import Local, Stacked
-from wsub_allennlp.workflow.recipes.base import Fitted, Job, Parts, Recipe, Skipped
+from wsub_allennlp.workflow.recipes.base import RECIPES, Fitted, Job, Parts, Recipe, Skipped
 from wsub_allennlp.workflow.recipes.evidence import best_of, best_paid
 from wsub_allennlp.workflow.run import Run
 
@@ -64,8 +64,11 @@ class Stacking(Recipe):
         self, job: Job, earlier: Mapping[str, Fitted]
     ) -> tuple[tuple[str, str], dict[int, tuple[Example, Outcome, Outcome]]]:
         """The two systems that it stands on, and the labelled rows that both have answered."""
-        free = [name for name in ("local", "tri_training", "student") if name in earlier]
-        for names in ((best_of(job, earlier, free), best_paid(job, earlier)), ("local", "service")):
+        paid = best_paid(job, earlier)
+        free = [name for name in ("local", "tri_training") if name in earlier]
+        # The student is there to be exported, which it cannot be with a policy that needs torch.
+        free += ["student"] * ("student" in earlier and RECIPES[paid].exported is not None)
+        for names in ((best_of(job, earlier, free), paid), ("local", "service")):
             triples = zip(job.labelled, *(earlier[name].held_out for name in names), strict=True)
             rows = {
                 row: (example, own, theirs)
