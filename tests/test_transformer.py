@@ -6,10 +6,11 @@ import pytest
 import torch
 import transformers
 
+from wsub_allennlp.core.batches import length_batches
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.modules.encoder import FrozenEncoder, cache_features
-from wsub_allennlp.modules.transformer import FrozenTransformer, length_batches
+from wsub_allennlp.modules.transformer import FrozenTransformer
 
 SIZES = {"vocab_size": 100, "max_position_embeddings": 66, "initializer_range": 0.2}
 LAYERS = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}

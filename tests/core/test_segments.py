@@ -31,9 +31,17 @@ def test_an_entitys_probability_is_that_of_all_placements_that_hold_it(seed):
         for entity in entities:
             expected[entity] += weight
     found = np.zeros_like(expected)
-    ranges, types = entity_probabilities(logits)
+    ((ranges, types),) = entity_probabilities([logits])
     found[*ranges.T] = types
     assert found == pytest.approx(expected / total, abs=0.005)
+
+
+def test_other_texts_change_no_bit_of_a_texts_probabilities():
+    random = np.random.default_rng(0)
+    texts = [3 * random.normal(size=(atoms, 3, 4)) for atoms in random.integers(1, 90, 80)]
+    for text, together in zip(texts, entity_probabilities(texts), strict=True):
+        (alone,) = entity_probabilities([text])
+        assert len(alone[0]) and all(map(np.array_equal, alone, together))
 
 
 def test_the_surest_of_overlapping_entities_is_given():

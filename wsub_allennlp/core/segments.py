@@ -4,13 +4,21 @@ An entity scores its first atom's `start`, its last atom's `end`, and each atom'
 entities never overlap, and every set of them is weighed (a semi-Markov CRF). No width is too great.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+
+from wsub_allennlp.core.batches import length_batches
+from wsub_allennlp.core.shapes import ranges
 
 #: The logit of padding.
 NEVER = -1e4
 _LEAST_KEPT = 0.005
+
+#: Each possible entity's first and last atom, and the probability of each of its types.
+Entities = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -46,19 +54,33 @@ class Lattice:
         logs = [before + start + right, left + end + after, left + right - inside]
         return np.exp(np.stack(logs, 2) - self.total[..., None])
 
+    def entities(self) -> list[Entities]:
+        """Each text's. The atoms are numbered end to end, so a text must end in padding."""
+        texts, atoms, _, types = self.logits.shape
+        start, end, inside = self.logits.transpose(2, 0, 1, 3)
+        possible = self.marginals().sum(3).reshape(-1, 3) > _LEAST_KEPT
+        # An entity cannot hold an atom that is in none.
+        stretch = np.cumsum(~possible[:, 2])
+        starts, ends = np.flatnonzero(possible[:, 0]), np.flatnonzero(possible[:, 1])
+        reach = stretch[ends].searchsorted(stretch[starts], "right")
+        rows, columns = ranges(ends.searchsorted(starts), reach)
+        first, last, sums = starts[rows], ends[columns], inside.cumsum(1)
+        entering = (self.closed[0] + start + inside - sums).reshape(-1, types)
+        leaving = (sums + end + self.closed[1] - self.total).reshape(-1, types)
+        probabilities = np.exp(entering[first] + leaving[last])
+        kept = probabilities.sum(1) > _LEAST_KEPT
+        places, probabilities = np.stack([first, last], 1)[kept] % atoms, probabilities[kept]
+        bounds = first[kept].searchsorted(np.arange(texts + 1) * atoms).tolist()
+        return [(places[a:b], probabilities[a:b]) for a, b in pairwise(bounds)]
 
-def entity_probabilities(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From one text's (atoms, 3, types): each possible entity's first and last atom, and types."""
-    lattice = Lattice.of(logits[None])
-    start, end, inside = lattice.logits[0].swapaxes(0, 1)
-    possible = lattice.marginals()[0].sum(2) > _LEAST_KEPT
-    # An entity cannot hold an atom that is in none.
-    stretch = np.cumsum(~possible[:, 2])
-    starts, ends = np.flatnonzero(possible[:, 0]), np.flatnonzero(possible[:, 1])
-    pairs = np.nonzero((starts[:, None] <= ends) & (stretch[starts, None] == stretch[ends]))
-    first, last, sums = starts[pairs[0]], ends[pairs[1]], inside.cumsum(0)
-    entering = lattice.closed[0, 0] + start + inside - sums
-    leaving = sums + end + lattice.closed[1, 0] - lattice.total[0]
-    types = np.exp(entering[first] + leaving[last])
-    kept = types.sum(1) > _LEAST_KEPT
-    return np.stack([first, last], 1)[kept], types[kept]
+
+def entity_probabilities(texts: Sequence[np.ndarray]) -> list[Entities]:
+    """From each text's (atoms, 3, types) logits. Padding changes no bit of a text's result."""
+    found: dict[int, Entities] = {}
+    for batch in length_batches([len(one) for one in texts]):
+        # The longest is last, and it too ends in padding, which parts it from the next text.
+        padded = np.full((len(batch), len(texts[batch[-1]]) + 1, *texts[0].shape[1:]), NEVER)
+        for own, row in zip(padded, batch, strict=True):
+            own[: len(texts[row])] = texts[row]
+        found |= dict(zip(batch, Lattice.of(padded).entities(), strict=True))
+    return [found[row] for row in range(len(texts))]

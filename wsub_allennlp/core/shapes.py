@@ -56,7 +56,11 @@ def piece_shapes(text: str, pieces: np.ndarray) -> np.ndarray:
 def overlaps(pieces: np.ndarray, units: Sequence[Offsets]) -> tuple[np.ndarray, np.ndarray]:
     """The indices of each piece and unit that share a character. The units are in order."""
     starts, ends = np.array(units, int).reshape(-1, 2).T
-    first = ends.searchsorted(pieces[:, 0], "right")
-    counts = np.maximum(starts.searchsorted(pieces[:, 1]) - first, 0)
-    rows = np.repeat(np.arange(len(pieces)), counts)
-    return rows, np.arange(len(rows)) - (counts.cumsum() - counts - first)[rows]
+    return ranges(ends.searchsorted(pieces[:, 0], "right"), starts.searchsorted(pieces[:, 1]))
+
+
+def ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every number from a start to before its end, beside the index of that range."""
+    counts = np.maximum(ends - starts, 0)
+    rows = np.repeat(np.arange(len(starts)), counts)
+    return rows, np.arange(len(rows)) - (counts.cumsum() - counts - starts)[rows]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wsub_allennlp.core.segments import entity_probabilities
 from wsub_allennlp.core.tags import OUTSIDE, spans_from_tags, tags_from_spans
 from wsub_allennlp.core.tasks import Classification, Tagging, Task
 from wsub_allennlp.core.tokens import Offsets
@@ -124,12 +123,6 @@ class Spans(LabelSpace):
         for own, vote in zip(probabilities, votes, strict=True):
             own[[rows[unit] for unit in vote.units]] = vote.probabilities.reshape(-1, own.shape[1])
         return Scores(units, probabilities)
-
-    def from_logits(self, atoms: Sequence[Offsets], logits: np.ndarray) -> Scores:
-        """From the (atoms, 3, types) logits that `segments` describes."""
-        ranges, types = entity_probabilities(logits)
-        units = [(atoms[first][0], atoms[last][1]) for first, last in ranges.tolist()]
-        return Scores(units, np.hstack([(1 - types.sum(1, keepdims=True)).clip(0), types]))
 
     def answer(self, scores: Scores) -> Answer:
         """The surest that do not overlap. All is right if they are, and no other range is one."""

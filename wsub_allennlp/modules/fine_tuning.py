@@ -12,13 +12,14 @@ from more_itertools import last
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wsub_allennlp.core.batches import length_batches
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.shapes import SHAPES
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.modules.encoder import Encoder
 from wsub_allennlp.modules.packed import PackedLayers, can_tune, layer_parts
 from wsub_allennlp.modules.pieces import PieceEncoder, Pieces
-from wsub_allennlp.modules.transformer import FrozenTransformer, length_batches, mixed_precision
+from wsub_allennlp.modules.transformer import FrozenTransformer, mixed_precision
 
 
 class _Change(nn.Module):

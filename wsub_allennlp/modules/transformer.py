@@ -13,13 +13,13 @@ import torch
 import transformers
 from transformers.utils import CONFIG_NAME, cached_file
 
+from wsub_allennlp.core.batches import PIECES_PER_BATCH, length_batches
 from wsub_allennlp.core.cache import file_sha256
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.tokens import printable
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.modules.packed import can_pack, hidden_states, pack
 
-PIECES_PER_BATCH = 2048
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
 # Two of these models' positions are not for pieces.
 _COUNTING_FROM_PADDING = ("roberta", "camembert", "mpnet", "longformer", "data2vec", "xmod", "luke")
@@ -39,18 +39,6 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
 def mixed_precision(device: torch.device) -> torch.autocast:
     """For training, in the `fastest_dtype`."""
     return torch.autocast(device.type, torch.bfloat16, fastest_dtype(device) != torch.float32)
-
-
-def length_batches(lengths: Sequence[int], size: int = PIECES_PER_BATCH) -> Iterator[list[int]]:
-    """Indices grouped by length, so that each padded batch holds about `size` items."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > size:
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
 
 
 @contextmanager

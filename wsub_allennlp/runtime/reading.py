@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from more_itertools import chunked
 
 from wsub_allennlp.core.passages import LONG, passages
+from wsub_allennlp.core.segments import entity_probabilities
 from wsub_allennlp.core.shapes import SURFACE_DIM, surfaces
 from wsub_allennlp.core.spaces import LabelSpace, Scores, Spans
 from wsub_allennlp.core.tokens import atoms
@@ -34,16 +34,21 @@ class Reader(ABC):
         return np.zeros((len(part.tokens), 0), np.int8)
 
     @abstractmethod
-    def joined(self, parts: Sequence[tuple[int, Example]], logits: Sequence[np.ndarray]) -> Scores:
-        """One text's scores, from each part's (units, `output_dim`) logits."""
+    def decoded(self, parts: Sequence[Example], logits: Sequence[np.ndarray]) -> list[Scores]:
+        """Each part's scores, from its (units, `output_dim`) logits."""
 
     def scores(
         self, examples: Sequence[Example], network: Callable[[list[Example]], list[np.ndarray]]
     ) -> list[Scores]:
         texts = list(map(self.parts, examples))
         chunks = chunked((part for parts in texts for _, part in parts), _PARTS_AT_ONCE)
-        logits = (one for chunk in chunks for one in network(chunk))
-        return [self.joined(parts, list(islice(logits, len(parts)))) for parts in texts]
+        decoded = (one for chunk in chunks for one in self.decoded(chunk, network(chunk)))
+        return [self._joined([(start, next(decoded)) for start, _ in parts]) for parts in texts]
+
+    def _joined(self, parts: Sequence[tuple[int, Scores]]) -> Scores:
+        units = [(at + start, at + end) for at, one in parts for start, end in one.units]
+        rows = [np.zeros((0, len(self.space.columns))), *(one.probabilities for _, one in parts)]
+        return Scores(units, np.concatenate(rows))
 
 
 class Whole(Reader):
@@ -52,11 +57,9 @@ class Whole(Reader):
     def parts(self, example: Example) -> list[tuple[int, Example]]:
         return [(0, Example(example.text, (unit,))) for unit in self.space.units(example)]
 
-    def joined(self, parts: Sequence[tuple[int, Example]], logits: Sequence[np.ndarray]) -> Scores:
-        if not parts:
-            return Scores([], np.zeros((0, self.output_dim)))
-        weights = np.exp(logits[0].astype(float) - logits[0].max())
-        return Scores(parts[0][1].tokens, weights / weights.sum())
+    def decoded(self, parts: Sequence[Example], logits: Sequence[np.ndarray]) -> list[Scores]:
+        weights = (np.exp(one.astype(float) - one.max()) for one in logits)
+        return [Scores(p.tokens, w / w.sum()) for p, w in zip(parts, weights, strict=True)]
 
 
 class Atoms(Reader):
@@ -79,13 +82,15 @@ class Atoms(Reader):
     def inputs(self, part: Example) -> np.ndarray:
         return surfaces(part.text, part.tokens)
 
-    def joined(self, parts: Sequence[tuple[int, Example]], logits: Sequence[np.ndarray]) -> Scores:
-        found = [
-            self.space.from_logits([(a + at, b + at) for a, b in part.tokens], entity_logits(own))
-            for (at, part), own in zip(parts, logits, strict=True)
+    def decoded(self, parts: Sequence[Example], logits: Sequence[np.ndarray]) -> list[Scores]:
+        found = entity_probabilities([*map(entity_logits, logits)])
+        return [
+            Scores(
+                [(part.tokens[first][0], part.tokens[last][1]) for first, last in places.tolist()],
+                np.concatenate([np.maximum(1 - types.sum(1, keepdims=True), 0), types], 1),
+            )
+            for part, (places, types) in zip(parts, found, strict=True)
         ]
-        rows = [np.zeros((0, len(self.space.columns))), *(one.probabilities for one in found)]
-        return Scores([unit for one in found for unit in one.units], np.concatenate(rows))
 
 
 def entity_logits(outputs: Any) -> Any:

@@ -13,14 +13,10 @@ from allennlp.data import Vocabulary
 from allennlp.models import Model
 from allennlp.training.metrics import CategoricalAccuracy
 
+from wsub_allennlp.core.batches import length_batches
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.modules.packed import can_pack, pack
-from wsub_allennlp.modules.transformer import (
-    fastest_dtype,
-    length_batches,
-    mixed_precision,
-    printable,
-)
+from wsub_allennlp.modules.transformer import fastest_dtype, mixed_precision, printable
 
 
 @Model.register("wsub_bert_classifier")
