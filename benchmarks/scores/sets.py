@@ -55,10 +55,12 @@ def wnut17(label_map: str | None = None) -> Data:
 
 
 def wnut16() -> Data:
+    """The tweets of the test file that are never scored are unlabelled text too."""
     train, dev, test = (
         shuffled(ConllReader("conll").examples(f"wnut16/{n}")) for n in ("train", "dev", "test")
     )
-    return Data(train[:400], test[:1000], dev[:500], unlabelled=train[400:], service=NER)
+    unlabelled = shuffled(train[400:] + test[1000:])
+    return Data(train[:400], test[:1000], dev[:500], unlabelled=unlabelled, service=NER)
 
 
 def ritter() -> Data:
