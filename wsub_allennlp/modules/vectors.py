@@ -37,11 +37,15 @@ def whole_words(transformer: FrozenTransformer) -> dict[str, int]:
     }
 
 
+def _like_glove(embeddings: torch.Tensor) -> torch.Tensor:
+    table = principal_components(embeddings, TRANSFORMER_DIM)
+    return _SPREAD * table / table.std()
+
+
 def from_pieces(model_name: str, words: Sequence[str]) -> torch.Tensor:
     """A vector for every word, as a large file has: its pieces' sum, at the length of one."""
     transformer = FrozenTransformer(model_name)
-    table = principal_components(transformer.model.get_input_embeddings().weight, TRANSFORMER_DIM)
-    table *= _SPREAD / table.std()
+    table = _like_glove(transformer.model.get_input_embeddings().weight)
     split = [[word] for word in words]
     pieces = transformer.tokenizer(split, is_split_into_words=True, add_special_tokens=False)
     return torch.stack([table[ids].sum(0) / max(len(ids), 1) ** 0.5 for ids in pieces["input_ids"]])
@@ -56,9 +60,8 @@ def vectors_file(name: str) -> str:
         transformer = FrozenTransformer(name.removeprefix("hf:"))
         words = whole_words(transformer)
         table = transformer.model.get_input_embeddings().weight[list(words.values())]
-        table = principal_components(table, TRANSFORMER_DIM)
         with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-            for word, row in zip(words, (_SPREAD * table / table.std()).tolist(), strict=True):
+            for word, row in zip(words, _like_glove(table).tolist(), strict=True):
                 print(word, *(f"{value:.4f}" for value in row), file=file)
     return str(path)
 

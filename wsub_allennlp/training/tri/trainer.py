@@ -9,7 +9,7 @@ import numpy as np
 from allennlp.data import DataLoader
 from allennlp.models import Model
 from allennlp.training import Trainer
-from more_itertools import chunked, consume, flatten
+from more_itertools import consume
 from transformers import set_seed
 
 from wsub_allennlp.core.errors import InputError
@@ -20,14 +20,13 @@ from wsub_allennlp.core.values import Example
 from wsub_allennlp.evaluation.scores import score
 from wsub_allennlp.models.ensemble import Ensemble
 from wsub_allennlp.models.members.base import TrainingSet, read_ahead, reading_cost
-from wsub_allennlp.models.members.linear import PooledMember
-from wsub_allennlp.modules.encoder import TEXTS_AT_ONCE
 from wsub_allennlp.runtime.systems import System
 from wsub_allennlp.training.loop import Loop, Metrics, Progress, packed, unpacked
 from wsub_allennlp.training.splits import Text, labelled_examples, retokenized, write_answers
 from wsub_allennlp.training.tri.decision_tuning import DecisionTuning
 from wsub_allennlp.training.tri.pseudo_labels import PseudoLabeller, Round, shares
 from wsub_allennlp.training.tri.service_voter import ServiceVoter
+from wsub_allennlp.training.tri.votes import Votes
 
 logger = logging.getLogger(__name__)
 
@@ -95,7 +94,7 @@ class TriTrainer(Loop):
         self._voter, self._paid = voter, paid
         self._development_weight, self._retune = development_weight, retune
         self._finally_retune, self._folds = finally_retune, folds
-        self._votes: dict[int, list[list[Scores]]] = {}  # Each member's, on the unlabelled text.
+        self._votes = Votes(model, self._unlabelled, voter)
         self._target = target or DecisionTuning()
         self._bootstrap, self._keep_every_round = bootstrap, keep_every_round
         self._learn_development = finally_learn_development
@@ -135,12 +134,12 @@ class TriTrainer(Loop):
                 read_ahead(members, texts)
             next_stage()
             metrics = super().train()
-            self._forget_votes(retuned=self._retune)
+            self._votes.forget(retuned=self._retune)
             self.held_out = self._record("development", self._scored)
             next_stage()
             if self._learn_development:
                 self._save(_CHOSEN, self.model.state_dict())
-                self.lessons = [self._lesson()]
+                self.lessons = [self._votes.lesson()]
                 self._cross_validate(metrics["best_epoch"])
                 self._final_rounds(metrics["best_epoch"])
         if self._balance:
@@ -157,7 +156,7 @@ class TriTrainer(Loop):
         training_sets = self._taught(self._training) if epoch else self._bootstrapped()
         self._fit(epoch, training_sets, warm=epoch > 0)
         if epoch == 0:
-            self.first_lessons = [self._lesson()] if self._learn_development else []
+            self.first_lessons = [self._votes.lesson()] if self._learn_development else []
             self._balance = self._target.balance(self.model, self._development, self._unlabelled)
         self._target.fit_thresholds(self.model, self._development, self._balance)
         return {"pseudo_labels": [len(training_set.pseudo) for training_set in training_sets]}
@@ -181,57 +180,18 @@ class TriTrainer(Loop):
                 model.space,
                 labelled,
                 self._unlabelled,
-                self._all_votes(),
+                self._votes.each(),
                 model.voters,
                 wanted,  # type: ignore[arg-type]
                 model.weights.cpu().numpy(),
-                self._joint,
-                self._vectors,
+                self._votes.joint,
+                self._votes.vectors,
             )
         )
 
-    def _vectors(self) -> Optional[np.ndarray]:
-        pooled = [member for member in self.model.members if isinstance(member, PooledMember)]
-        return pooled[0].inputs(self._unlabelled, fitting=False) if pooled else None
-
-    def _all_votes(self) -> list[list[Scores]]:
-        """For each unlabelled text, each voter's scores, and last the service's or `None`."""
-        model, voters = self.model, []
-        for index in range(len(model.members)):
-            if index not in self._votes:
-                chunks = chunked(self._unlabelled, TEXTS_AT_ONCE)
-                parts = zip(*(model.votes_of(index, chunk) for chunk in chunks), strict=True)
-                self._votes[index] = [[*flatten(some)] for some in parts]
-            voters += self._votes[index]
-        aligned = map(model.side_by_side, zip(*voters, strict=True))
-        votes = [[Scores(one.units, own) for own in one.probabilities] for one in aligned]
-        for own, service in zip(votes, self._voter.votes if self._voter else (), strict=False):
-            own.append(service)  # type: ignore[arg-type]
-        return votes
-
-    def _joint(self, votes: Sequence[Scores], weights: np.ndarray) -> Scores:
-        """The members' vote by these weights, mixed with the service's if it gave one."""
-        model = self.model
-        own = np.stack([one.probabilities for one in votes[: model.voters]])
-        joint = Scores(votes[0].units, model.combine(own, weights))
-        if not self._voter or not self._voter.votes or not votes[-1]:
-            return joint
-        both, share = model.space.aligned([joint, votes[-1]]), self._voter.weight
-        mixed = np.tensordot([1 - share, share], both.probabilities, 1)
-        return Scores(both.units, mixed / mixed.sum(1, keepdims=True))
-
-    def _lesson(self) -> list[Scores]:
-        weights = self.model.weights.cpu().numpy()
-        return [self._joint(votes, weights) for votes in self._all_votes()]
-
-    def _forget_votes(self, retuned: bool) -> None:
-        members = self.model.members
-        kept = (n for n in self._votes if members[n].is_fine_tuned and not retuned)
-        self._votes = {index: self._votes[index] for index in kept}
-
     def _fit(self, round_: int, training_sets: Sequence[TrainingSet], warm: bool) -> None:
         """Each member is seeded and saved by itself, so that a round can be recovered."""
-        self._forget_votes(retuned=self._retune or not warm)
+        self._votes.forget(retuned=self._retune or not warm)
         for index, member in enumerate(self.model.members):
             if warm and member.is_fine_tuned and not self._retune:
                 continue
@@ -281,9 +241,9 @@ class TriTrainer(Loop):
 
     def _final_rounds(self, kept: int) -> None:
         next(rounds := self._afresh(1, self._training, kept))
-        self.first_lessons.append(self._lesson())
+        self.first_lessons.append(self._votes.lesson())
         consume(rounds)
-        self.lessons.append(self._lesson())
+        self.lessons.append(self._votes.lesson())
         self._save("best.th", self.model.state_dict())
         self._forget_members()
 
