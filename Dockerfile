@@ -1,5 +1,5 @@
-# Serves an exported folder. This file has never been built: see docs/shipping.md.
-FROM python:3.11-slim
+# Serves an exported folder. This file has never been built: see docs/export.md.
+FROM python:3.14-slim
 COPY setup.py pyproject.toml wsub_allennlp.pth /source/
 COPY wsub_allennlp /source/wsub_allennlp
 COPY fixtures /source/fixtures

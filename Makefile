@@ -1,5 +1,5 @@
-# Each target first builds .venv from the lock file, if that has changed. It needs Python 3.11.
-PYTHON ?= python3
+# Each target first builds .venv from the lock file, if that has changed.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 

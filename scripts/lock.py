@@ -15,6 +15,8 @@ HEADER = "# Written by `make lock`. Install with `pip install --no-deps -r requi
 PROJECT = Requirement("wsub_allennlp[aws,azure,benchmarks,dev,google,parquet,train]")
 # Their own requirements are stale; setup.py lists them without the upper pins.
 WITHOUT_DEPENDENCIES = ["allennlp", "allennlp-models"]
+# cached-path's cap on rich holds import-linter back, and the grimp that it pins cannot parse 3.14.
+WITHOUT_DEPENDENCIES += ["import-linter", "grimp"]
 LINUX_ONLY = ("cuda-", "nvidia-", "triton")
 
 

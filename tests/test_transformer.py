@@ -136,7 +136,7 @@ def test_threads_share_the_feature_cache_which_then_needs_no_weights(tiny_bert, 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda text: encoded(encoder, text), texts * 4))
     monkeypatch.setattr(FrozenTransformer, "model", None)
-    assert all(map(torch.equal, encoded(encoder, *texts), expected))
+    assert all(map(torch.equal, encoded(encoder, *texts), expected, strict=True))
 
 
 def test_a_saved_encoder_refuses_a_folder_that_has_changed(tiny, tmp_path):

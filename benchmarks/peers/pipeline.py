@@ -83,7 +83,7 @@ def main() -> None:
     for precision in ("float32", "bfloat16") if native else ("float32",):
         service = HuggingFaceService("tagging", options.model, precision)
         rate, answers = timed(service.answer, texts)
-        agreeing = sum(map(str.__eq__, token_types(examples, answers), expected))
+        agreeing = sum(map(str.__eq__, token_types(examples, answers), expected, strict=True))
         # The logits are compared, because labels would hide a change in rounding.
         together = [windows[0].logits for windows in service._read(texts)]
         alone = [next(service._read([text]))[0].logits for text in texts[:32]]

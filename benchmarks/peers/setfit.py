@@ -55,7 +55,7 @@ def main() -> None:
         given = model.predict(list(test["text"]))
         found["texts_per_s"] = round(len(test) / (time.process_time() - started))
         if options.steps <= 0:
-            found["accuracy"] = sum(map(operator.eq, given, test["label"])) / len(test)
+            found["accuracy"] = sum(map(operator.eq, given, test["label"], strict=True)) / len(test)
     print(json.dumps(found))
 
 

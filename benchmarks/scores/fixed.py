@@ -59,7 +59,9 @@ def main(how: str, config_path: str, folder: str) -> None:
         examples = reader.examples(config[f"{split}_data_path"])
         rewrites = rewriter(examples)
         answers = run.trainer.client.ask([rewrite.sent for rewrite in rewrites])
-        return score(policy.task, examples, list(map(Rewrite.restore, rewrites, answers)))
+        return score(
+            policy.task, examples, list(map(Rewrite.restore, rewrites, answers, strict=True))
+        )
 
     if how == "recase":
         options = recasings(config["trainer"]["source"])

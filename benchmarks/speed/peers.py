@@ -83,7 +83,7 @@ def _compare(
         "precision": str(fastest_dtype(torch.device("cpu"))).removeprefix("torch."),
     }
     if isinstance(answers[0], Answer):
-        figures["same"] = sum(map(Answer.__eq__, answers, expected)) / len(texts)
+        figures["same"] = sum(map(Answer.__eq__, answers, expected, strict=True)) / len(texts)
         for name, given in (("f1", answers), ("peer_f1", expected)):
             figures[name] = 100 * score(Tagging(), gold, given)["f1"]
     return figures

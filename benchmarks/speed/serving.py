@@ -97,7 +97,7 @@ def _load_test(url: str, texts: list[str], clients: int, seconds: float) -> Figu
                 try:
                     connection.request("POST", "/", body, {"Content-Type": "application/json"})
                     answered = "entities" in json.load(connection.getresponse())["results"][0]
-                except (OSError, HTTPException, ValueError, LookupError):
+                except OSError, HTTPException, ValueError, LookupError:
                     answered = False
                     connection.close()
                 calls.append((1000 * (time.perf_counter() - start), answered))

@@ -41,7 +41,7 @@ def test_other_texts_change_no_bit_of_a_texts_probabilities():
     texts = [3 * random.normal(size=(atoms, 3, 4)) for atoms in random.integers(1, 90, 80)]
     for text, together in zip(texts, entity_probabilities(texts), strict=True):
         (alone,) = entity_probabilities([text])
-        assert len(alone[0]) and all(map(np.array_equal, alone, together))
+        assert len(alone[0]) and all(map(np.array_equal, alone, together, strict=True))
 
 
 def test_the_surest_of_overlapping_entities_is_given():

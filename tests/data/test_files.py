@@ -131,7 +131,10 @@ def test_spellings_of_a_label_are_one_label(write):
         ("a.json", '[{"text": "a", "label": "x"},\n', "not JSON"),
         ("a.json", '[{"text": "a", "label": [[0, 5, "X"]]}]', "item 1: .*outside the text"),
         ("a.jsonl", '{"text": "a", "label": ["x", "y"]}', "line 1: .*several values"),
-        pytest.param("a.jsonl", '{"a":' * 50_000, "too deeply nested", id="deep"),
+        *(
+            pytest.param("a.jsonl", '{"a":' * n + "1" + "}" * n, "too deeply nested", id=f"deep{n}")
+            for n in (201, 45_000, 500_000)
+        ),
         pytest.param(
             "a.csv", f"text,label\n{'a' * (MAX_TEXT + 1)},x", "line 2: .*limit", id="text"
         ),

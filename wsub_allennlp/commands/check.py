@@ -52,7 +52,7 @@ def check(
         say(f"Long documents, which a fit cuts into passages: {found.documents:,}.")
 
 
-def _print_repeats(found: "Check", most: int | None) -> None:
+def _print_repeats(found: Check, most: int | None) -> None:
     say(f"\nRepeats (texts in several rows, which stay in one split): {len(found.repeats):,}")
     _list([f"{_at(found, one.lines, most)}: {one.text[:60]}" for one in found.repeats], most)
     say(f"Conflicts (repeats whose labels differ): {len(found.conflicts):,}")
@@ -72,7 +72,7 @@ def _gain(points: float) -> str:
     return f"a gain of about {points:.0f} points or more" if points < 100 else "no gain at all"
 
 
-def _at(found: "Check", lines: Sequence[int], most: int | None) -> str:
+def _at(found: Check, lines: Sequence[int], most: int | None) -> str:
     shown = lines[:most]
     rest = f" and {len(lines) - len(shown):,} more" if len(shown) < len(lines) else ""
     return f"{found.unit}{'s' * (len(lines) > 1)} {', '.join(map(str, shown))}{rest}"

@@ -104,7 +104,7 @@ def fit(
 
 
 def fit_and_report(
-    file: Path | list[Path], output: Path, options: "FitOptions", cuda_device: int = -1
+    file: Path | list[Path], output: Path, options: FitOptions, cuda_device: int = -1
 ) -> None:
     from wsub_allennlp.commands.progress import Progress
     from wsub_allennlp.evaluation.report.building import PAGE

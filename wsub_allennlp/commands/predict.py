@@ -85,7 +85,7 @@ def predict_and_report(run: Path, file: Path, output: Path, **options: Any) -> N
         raise typer.Exit(1)
 
 
-def _gaps(result: "Prediction") -> list[str]:
+def _gaps(result: Prediction) -> list[str]:
     lines = [f"Rows without an answer: {result.unanswered:,}. Each has its reason under `error`."]
     if result.over_budget:
         lines.append(

@@ -26,7 +26,7 @@ def report(run: Run) -> None:
     say(f"The full report, which quotes your text: {page}")
 
 
-def print_report(report: "Report") -> None:
+def print_report(report: Report) -> None:
     if report.test_size:
         console.print(_table(report), "")
     console.print(plain(report.headline), style="bold")
@@ -44,7 +44,7 @@ def print_report(report: "Report") -> None:
         console.print(plain(line))
 
 
-def _table(report: "Report") -> Table:
+def _table(report: Report) -> Table:
     from wsub_allennlp.evaluation.report.wording import METRICS, between, dollars, signed
 
     titles = [METRICS[report.metric], METRICS[report.second_metric], "Gain", "95% interval"]

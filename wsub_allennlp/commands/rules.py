@@ -46,7 +46,7 @@ def rules(
             raise typer.Exit(1)
 
 
-def _table(rules: "Rules") -> Table:
+def _table(rules: Rules) -> Table:
     old, new, example = (Column(title, overflow="fold") for title in ("Old", "New", "Example"))
     counts = (Column(title, justify="right") for title in ("Trials", "Fixes", "Breaks"))
     table = Table(old, new, *counts, example, box=box.SIMPLE_HEAD, pad_edge=False)
@@ -56,7 +56,7 @@ def _table(rules: "Rules") -> Table:
     return table
 
 
-def _print_scores(rescored: "Rescored") -> None:
+def _print_scores(rescored: Rescored) -> None:
     from wsub_allennlp.evaluation.report.wording import between, signed
 
     for split in rescored.splits:

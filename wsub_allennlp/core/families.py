@@ -68,7 +68,7 @@ def outline(text: str) -> tuple[str, ...]:
         is_name = named and index and len(word) > 1 and word[0].isupper()
         return _NAME if is_name else word.lower()
 
-    kept = tuple(word for word, _ in groupby(map(masked, range(len(words)), words)))
+    kept = tuple(word for word, _ in groupby(map(masked, range(len(words)), words, strict=True)))
     return kept if sum(word not in (_NUMBER, _NAME) for word in kept) > 1 else (text_key(text),)
 
 

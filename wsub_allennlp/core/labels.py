@@ -57,7 +57,7 @@ class LabelMap:
             )
         return self.table.get(label, label)
 
-    def under(self, table: LabelTable) -> "LabelMap":
+    def under(self, table: LabelTable) -> LabelMap:
         """With another table on top, whose keys are this one's keys or its results."""
         renamed = {theirs: ours and table.get(ours, ours) for theirs, ours in self.table.items()}
         return LabelMap({**renamed, **table}, self.strict)

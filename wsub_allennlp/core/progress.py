@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple, TypeVar
-
-_Item = TypeVar("_Item")
+from typing import NamedTuple
 
 
 class _Part(NamedTuple):
@@ -27,7 +25,7 @@ def listening(listener: Callable[[float], None]) -> Iterator[None]:
         _part.reset(token)
 
 
-def tracked(items: Sequence[_Item], costs: Sequence[float] | None = None) -> Iterator[_Item]:
+def tracked[Item](items: Sequence[Item], costs: Sequence[float] | None = None) -> Iterator[Item]:
     """The items, each of which takes an equal part of the time, or its part of the `costs`."""
     if (whole := _part.get()) is None:
         yield from items

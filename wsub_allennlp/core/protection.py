@@ -57,7 +57,7 @@ class Protection:
         self._any_usual = regex.compile("|".join(usual) or "(?!)", regex.VERSION1)
 
     @classmethod
-    def from_settings(cls, settings: Any, english_only: bool = False) -> "Protection":
+    def from_settings(cls, settings: Any, english_only: bool = False) -> Protection:
         """From the `protect` object of a config or a rules file."""
 
         def fits(name: str, value: Any) -> bool:

@@ -78,7 +78,7 @@ class Rules:
         write_whole(Path(path), json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Rules":
+    def load(cls, path: str | os.PathLike[str]) -> Rules:
         try:
             content = json.loads(Path(path).read_bytes())
             if not isinstance(content, dict) or not isinstance(content.get("rules"), list):

@@ -31,7 +31,7 @@ class Lattice:
     total: np.ndarray  # (texts, 1, 1)
 
     @classmethod
-    def of(cls, logits: np.ndarray) -> "Lattice":
+    def of(cls, logits: np.ndarray) -> Lattice:
         """Reading backwards swaps starts and ends, so both directions run as one batch."""
         logits = logits.astype(float)
         both = np.stack([logits, logits[:, ::-1, [1, 0, 2]]]).transpose(2, 3, 0, 1, 4)

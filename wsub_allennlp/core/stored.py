@@ -18,5 +18,5 @@ class Stored(BaseModel):
     def load(cls, path: Path) -> Self:
         try:
             return cls.model_validate_json(path.read_bytes())
-        except (FileNotFoundError, ValidationError):
+        except FileNotFoundError, ValidationError:
             raise InputError(f"{path} is missing, damaged or from a later release.") from None

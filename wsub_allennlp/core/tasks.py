@@ -69,7 +69,7 @@ class Tagging(Task):
         return types_from_spans(example.tokens, answer.entities or ())
 
     def paper_rewards(self, example: Example, answer: Answer) -> list[float]:
-        return list(map(tag_reward, self.gold(example), self.units(example, answer)))
+        return list(map(tag_reward, self.gold(example), self.units(example, answer), strict=True))
 
     def credit(self, example: Example, answer: Answer) -> list[float]:
         return [

@@ -73,12 +73,12 @@ class Example:
         label: str | None = None,
         entities: Iterable[Span] | None = None,
         fields: Mapping[str, Any] | None = None,
-    ) -> "Example":
+    ) -> Example:
         spans = None if entities is None else tuple(sorted(entities))
         return cls(text, tokenize(text), label, spans, fields or {})
 
     @classmethod
-    def from_words(cls, words: Iterable[str]) -> "Example":
+    def from_words(cls, words: Iterable[str]) -> Example:
         return cls(*join(words))
 
     @cached_property

@@ -27,7 +27,7 @@ class ExampleField(MetadataField):
         for span in self.example.entities or ():
             counter[TASK_LABELS][span.label] += 1
 
-    def empty_field(self) -> "ExampleField":
+    def empty_field(self) -> ExampleField:
         return ExampleField(Example.from_text(""))
 
     def human_readable_repr(self) -> str:

@@ -85,7 +85,7 @@ def _write_delimited(
         written = list(map(guarded, cells))
         plain = plain and all(map(str.isascii, written))
         if written != cells:
-            changed += sum(map(str.__ne__, written, cells))
+            changed += sum(map(str.__ne__, written, cells, strict=True))
         return written
 
     def cells(row: Mapping[str, Any]) -> list[str]:

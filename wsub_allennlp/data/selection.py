@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.data.rows import Row
@@ -16,7 +15,6 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_SEED = 13
 
-Item = TypeVar("Item")
 Bound = int | float | None
 
 
@@ -27,7 +25,7 @@ class Selector:
     start: Bound = None
     stop: Bound = None
 
-    def take(self, items: Sequence[Item], group: int = 1) -> list[Item]:
+    def take[Item](self, items: Sequence[Item], group: int = 1) -> list[Item]:
         """The slice. Shares are rounded to whole groups of `group` items."""
 
         def index(bound: Bound) -> int | None:
@@ -93,7 +91,7 @@ def shuffled(rows: Iterable[Row], seed: int) -> list[Row]:
     return sorted(distinct(rows), key=position)
 
 
-def sampled(items: Iterable[tuple[str, Item]], size: int, seed: int) -> list[Item]:
+def sampled[Item](items: Iterable[tuple[str, Item]], size: int, seed: int) -> list[Item]:
     """Of the items with distinct keys, those with the highest seeded hashes, in flat memory."""
     heap: list[bytes] = []
     kept: dict[bytes, Item] = {}

@@ -160,7 +160,7 @@ def _detected(stream: Any) -> str:
 def _codec(name: str) -> str:
     try:
         "a".encode(name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(
             f"--encoding: {name!r} is no text encoding. Give a name such as utf-8 or cp1251."
         ) from None

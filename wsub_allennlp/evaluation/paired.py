@@ -1,7 +1,5 @@
 """The gain in F1 between two tallies of the same independent texts, and how sure it is."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import TYPE_CHECKING
 

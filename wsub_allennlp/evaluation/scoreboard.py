@@ -1,7 +1,5 @@
 """Several systems' answers to the same labelled rows, set beside a reference's."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Scores of answers: F1 over classes, whole entities, or the tokens of entities."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +37,7 @@ def tally(
     label (macro F1). With `positive`, that label is the only group.
     """
     items = task.items if spans else task.unit_items
-    gold, given = (list(map(items, examples, some)) for some in (examples, answers))
+    gold, given = (list(map(items, examples, some, strict=True)) for some in (examples, answers))
     groups = label_groups(task, gold, given) if positive is None else {positive: 0}
     counts = count_items(gold, given, groups)
     return counts.toarray().reshape(len(examples), counts.shape[1] // 3, 3)
@@ -88,5 +86,7 @@ def score(
     if isinstance(task, Tagging):
         scores["span_f1"] = float(f1(tally(task, examples, answers, spans=True).sum(0)))
     else:
-        scores["accuracy"] = sum(map(task.is_right, examples, answers)) / max(len(examples), 1)
+        scores["accuracy"] = sum(map(task.is_right, examples, answers, strict=True)) / max(
+            len(examples), 1
+        )
     return scores

@@ -87,7 +87,7 @@ class Ensemble(Model):
         if type(member.space) is type(self.space):
             return member.vote(examples)
         answers = (map(member.space.answer, voter) for voter in member.vote(examples))
-        return [[*map(self.space.scores, examples, some)] for some in answers]
+        return [[*map(self.space.scores, examples, some, strict=True)] for some in answers]
 
     def votes(self, examples: Sequence[Example], deciding: bool = False) -> list[Scores]:
         """Every voter's scores for each example, which must have tokens, side by side.
@@ -148,7 +148,11 @@ class Ensemble(Model):
         answers = list(map(self.space.answer, scores))
         if isinstance(self.task, Tagging):
             spans = (answer.entities or () for answer in answers)
-            return {"tags": list(map(tags_from_spans, (one.tokens for one in example), spans))}
+            return {
+                "tags": list(
+                    map(tags_from_spans, (one.tokens for one in example), spans, strict=True)
+                )
+            }
         return {
             "label": [answer.label for answer in answers],
             "probs": [one.probabilities.ravel().tolist() for one in scores],

@@ -77,7 +77,7 @@ class HuggingFaceService(Service):
         if not texts:
             return []
         decode = self._entities if self.task == TAGGING else self._label
-        return list(map(decode, texts, self._read(texts)))
+        return list(map(decode, texts, self._read(texts), strict=True))
 
     def close(self) -> None:
         self._transformer.release()

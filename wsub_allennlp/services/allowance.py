@@ -70,7 +70,7 @@ class Allowance:
     @classmethod
     def of_run(
         cls, client: Client, typical: Sequence[str], test: Sequence[Example], cap: int | None
-    ) -> "Allowance":
+    ) -> Allowance:
         """For a learner that has the whole budget. The test keeps its share, up to half of it."""
         reserved = like_rewrites([example.text for example in test], 2)  # Raw and rewritten.
         if (budget := client.capacity(typical)) is not None:

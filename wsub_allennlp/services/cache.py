@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from wsub_allennlp.core.cache import cache_folder, cache_root
 from wsub_allennlp.core.errors import InputError
@@ -30,7 +30,6 @@ _KEYS_PER_SELECT = 500
 _ATTEMPTS = 3
 # Seconds for whoever is deleting the folder to finish.
 _DELETION = 0.1
-_Result = TypeVar("_Result")
 
 
 def digest(text: str) -> bytes:
@@ -60,7 +59,7 @@ class AnswerCache:
         self._using(lambda database, _: None)
 
     @classmethod
-    def of(cls, identity: Mapping[str, Any]) -> "AnswerCache":
+    def of(cls, identity: Mapping[str, Any]) -> AnswerCache:
         return cls(*_place(identity))
 
     def get(self, digests: Sequence[bytes]) -> dict[bytes, Answer]:
@@ -89,7 +88,9 @@ class AnswerCache:
         """
         keys = {digest(text): text for text in texts}
 
-        def take(database: Database, claimed: claims.Claims) -> tuple[Any, set[bytes], int | None]:
+        def take[Item](
+            database: Database, claimed: claims.Claims
+        ) -> tuple[Any, set[bytes], int | None]:
             with database.transaction():
                 cached = _select(database, list(keys))
                 free = keys.keys() - cached.keys()
@@ -129,7 +130,7 @@ class AnswerCache:
     def _run(self, statement: str) -> list[Any]:
         return self._using(lambda database, _: database.run(statement))
 
-    def _using(self, action: Callable[[Database, claims.Claims], _Result]) -> _Result:
+    def _using[Result](self, action: Callable[[Database, claims.Claims], Result]) -> Result:
         with self._lock:
             if self._closed:
                 raise ValueError("The client is closed.")

@@ -76,7 +76,9 @@ class Account:
 
     def merge(self, tallies: Tallies) -> None:
         for key, tally in tallies.items():
-            self.tallies[key] = Spending(*map(max, tally, self.tallies.get(key, _NOTHING)))
+            self.tallies[key] = Spending(
+                *map(max, tally, self.tallies.get(key, _NOTHING), strict=True)
+            )
 
     def reset(self) -> None:
         self.own, self.forgiven = uuid4().hex, dict(self.tallies)
@@ -177,7 +179,7 @@ def _carry_over(database: Database) -> None:
     try:
         with closing(Database(path, _CACHED_FORMATS)) as old:
             rows = set(old.run("SELECT name, queries, nanos FROM ledgers"))
-    except (InputError, OSError, sqlite3.Error):
+    except InputError, OSError, sqlite3.Error:
         if path.exists():
             raise
         return  # The cache was deleted just now.

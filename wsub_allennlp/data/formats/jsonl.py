@@ -15,7 +15,7 @@ from wsub_allennlp.data.annotations.classes import class_label
 from wsub_allennlp.data.annotations.exports import flat_row
 from wsub_allennlp.data.annotations.offsets import marks, outermost, overlap, placed
 from wsub_allennlp.data.formats.tables import Entry, Table
-from wsub_allennlp.data.limits import MAX_ROW, ROW_TOO_LONG
+from wsub_allennlp.data.limits import MAX_DEPTH, MAX_ROW, ROW_TOO_LONG
 from wsub_allennlp.data.names import name_key
 from wsub_allennlp.data.rows import Row
 from wsub_allennlp.data.text import BLOCK, TextFile, line_error
@@ -138,6 +138,8 @@ def _values(file: TextFile, start: int) -> Iterator[tuple[int, Any]]:
                 value, end = decode(buffer, at)
                 if not in_array and (junk := _JUNK.match(buffer, end)):
                     raise json.JSONDecodeError("Extra data", buffer, junk.end() - 1)
+                if end - at > 2 * MAX_DEPTH and _is_too_deep(value):
+                    raise RecursionError
                 problem = ROW_TOO_LONG if end - at > MAX_ROW else None
                 settled = bool(problem) or end < len(buffer)
             except (ValueError, RecursionError) as error:
@@ -159,6 +161,17 @@ def _values(file: TextFile, start: int) -> Iterator[tuple[int, Any]]:
                     buffer, at, end = _line_end(stream), 0, 0
             yield line, value
             counted, at = at, end
+
+
+def _is_too_deep(value: Any) -> bool:
+    """The parser goes far deeper than what later shows or writes a value can."""
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        nested = [one for one in level if isinstance(one, list | dict)]
+        if not nested:
+            return False
+        level = [part for one in nested for part in (one.values() if type(one) is dict else one)]
+    return True
 
 
 def _line_end(stream: TextIO) -> str:

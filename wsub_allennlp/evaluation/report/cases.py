@@ -30,7 +30,9 @@ def changed_cases(board: Scoreboard, name: str | None) -> tuple[list[Case], list
 
 def commonest_confusions(board: Scoreboard, names: Sequence[str]) -> list[Confusion]:
     counts = {
-        name: Counter(chain.from_iterable(map(_confusions, board.gold, board.given[name])))
+        name: Counter(
+            chain.from_iterable(map(_confusions, board.gold, board.given[name], strict=True))
+        )
         for name in names
     }
     return [

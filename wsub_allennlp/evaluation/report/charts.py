@@ -10,7 +10,7 @@ class Axis:
     ticks: list[float]
 
     @classmethod
-    def over(cls, values: Iterable[float], steps: int = 4) -> "Axis":
+    def over(cls, values: Iterable[float], steps: int = 4) -> Axis:
         """Round ticks, at least 1 apart, that enclose the values in about so many steps."""
         ordered = sorted(values)
         rough = max((ordered[-1] - ordered[0]) / steps, 1)

@@ -48,7 +48,7 @@ class LinearMember(Member):
         targets = self.space.gold(examples)
         present = np.unique(targets)
         self.weights.zero_()
-        self.bias.fill_(_ABSENT)[present] = 0
+        self.bias.fill_(_ABSENT)[present.tolist()] = 0
         if len(present) == 1:
             return
         inputs = self.inputs(examples, fitting=True)
@@ -56,8 +56,10 @@ class LinearMember(Member):
         if not len(used):
             return
         weights, bias = self._regression(inputs[:, used], targets)
-        columns = present[-len(bias) :]  # Two classes share one row of weights.
-        self.weights[used[:, None], columns] = torch.tensor(weights).to(self.weights)
+        columns = present[-len(bias) :].tolist()  # Two classes share one row of weights.
+        self.weights[torch.from_numpy(used)[:, None], columns] = torch.tensor(weights).to(
+            self.weights
+        )
         self.bias[columns] = torch.tensor(bias).to(self.bias)
 
     def _with_names(self, examples: list[Example]) -> list[Example]:
@@ -67,7 +69,7 @@ class LinearMember(Member):
 
     def _regression(self, inputs: Any, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # Macro F1 counts every class alike, so the loss does too.
-        fitted = LogisticRegression(C=self._strength, class_weight="balanced", max_iter=500)
+        fitted = LogisticRegression(alpha=1 / self._strength, class_weight="balanced", max_iter=500)
         fitted.fit(inputs, targets)
         return fitted.coef_.T, fitted.intercept_
 

@@ -79,7 +79,7 @@ class TrainedMember(Member):
         model, space = self.model.eval(), self.space
         if not isinstance(space, Classes):
             answers = model_answers(model, self._reader, examples, space.task)
-            return [[*map(space.scores, examples, answers)]]
+            return [[*map(space.scores, examples, answers, strict=True)]]
         columns = [self._vocab.get_token_index(label, "labels") for label in space.labels]
         found = dict(outputs(model, self._reader, examples, "probs"))
         return [self.as_scores(examples, (found[row]["probs"][columns] for row in sorted(found)))]

@@ -45,7 +45,7 @@ class WordTagger(Member):
         texts = self._inputs(examples).split([len(example.tokens) for example in examples])
         # One text at a time, since a matrix product's rounding can depend on its shape.
         found = (self.head.eval()(words).softmax(1).cpu().numpy() for words in texts)
-        return [[*map(Scores, (e.tokens for e in examples), found)]]
+        return [[*map(Scores, (e.tokens for e in examples), found, strict=True)]]
 
     def _inputs(self, examples: Sequence[Example]) -> torch.Tensor:
         """(words, dim) in float16, the texts end to end."""

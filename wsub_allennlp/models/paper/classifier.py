@@ -110,7 +110,7 @@ class BertClassifier(Model):
         pack(packed, fastest_dtype(packed.device))
         return packed.eval()
 
-    def train(self, mode: bool = True) -> "BertClassifier":
+    def train(self, mode: bool = True) -> BertClassifier:
         self.__dict__.pop("_packed", None)
         return super().train(mode)
 

@@ -39,7 +39,7 @@ class Candidate:
     def new(self) -> str:
         return "|".join(edit.new for edit in self.edits)
 
-    def overlaps(self, other: "Candidate", margin: int = 0) -> bool:
+    def overlaps(self, other: Candidate, margin: int = 0) -> bool:
         return self.first < other.last + margin and other.first < self.last + margin
 
 

@@ -100,7 +100,7 @@ def _cast(
     for span in example.entities or ():
         names = records.get(span.label)
         if names and span.start >= free:
-            name = list(names)[rng.beta(*np.array(list(names.values())).T).argmax()]
+            name = list(names)[np.argmax(rng.beta(*np.array(list(names.values())).T))]
             cast[span] = Edit(span.start, span.end, example.text[span.start : span.end], name)
             free = span.end
     return cast

@@ -36,7 +36,7 @@ class FunctionService(Service):
     def answer(self, texts: Sequence[str]) -> Rows:
         try:
             results = list(self._function(list(texts)))
-        except (ServiceError, TryAgain, Refused):
+        except ServiceError, TryAgain, Refused:
             raise
         except Exception as error:
             raise Refused(f"{self._name} failed: {type(error).__name__}: {error}") from error

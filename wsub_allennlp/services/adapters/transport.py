@@ -44,7 +44,7 @@ class Reply:
         """The body, or `None` if it is not JSON."""
         try:
             return json.loads(self.content)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
 
     @property

@@ -40,7 +40,7 @@ class Settings(Stored):
         given = self.model_dump(include={"endpoint", "price", *BUDGETS}, exclude_none=True)
         return self.service and self.service | given
 
-    def differences(self, earlier: "Settings", finished: bool) -> list[str]:
+    def differences(self, earlier: Settings, finished: bool) -> list[str]:
         """What makes this another fit. A budget may grow, and an unfinished run's address move."""
         ours, theirs = self._identity(), earlier._identity()
         changed = [name for name in self.data if self.data[name] != earlier.data.get(name)]

@@ -68,7 +68,9 @@ def _vectors(encoder: SentenceEncoder, texts: Sequence[str]) -> np.ndarray:
 
 def _margins(learned: np.ndarray, labels: list[Any], vectors: np.ndarray) -> np.ndarray:
     """The lead of each text's likeliest class over its next, by a quick model."""
-    model = LogisticRegression(C=20, max_iter=200, class_weight="balanced").fit(learned, labels)
+    model = LogisticRegression(alpha=0.05, max_iter=200, class_weight="balanced").fit(
+        learned, labels
+    )
     top = np.sort(model.predict_proba(vectors), 1)
     return top[:, -1] - top[:, -2]
 

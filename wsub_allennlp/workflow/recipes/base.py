@@ -17,7 +17,7 @@ from wsub_allennlp.services.allowance import Allowance, Demand
 from wsub_allennlp.workflow.run import Run
 
 #: In the order of fitting. The package fills it.
-RECIPES: dict[str, "Recipe"] = {}
+RECIPES: dict[str, Recipe] = {}
 
 
 class Skipped(Exception):
@@ -59,7 +59,7 @@ class Job:
         return self.allowance.client
 
     @property
-    def parts(self) -> "Parts":
+    def parts(self) -> Parts:
         """The systems that are fitted already."""
         client = self.allowance.client if self.allowance else None
         return Parts(self.run, client, self.arguments["cuda_device"], cached=True)

@@ -54,8 +54,8 @@ class Rescore:
 
     split: str
     rows: int
-    edited: "Comparison"
-    learned: "Comparison"
+    edited: Comparison
+    learned: Comparison
 
 
 @dataclass(frozen=True)

@@ -166,7 +166,7 @@ async def _read_texts(request: Request) -> list[object]:
             if len(body) > MAX_BYTES:
                 raise HTTPException(413, f"A request may have {MAX_BYTES // 2**20} MiB at most.")
         texts = json.loads(body)["texts"]
-    except (ValueError, TypeError, KeyError, RecursionError, ClientDisconnect):
+    except ValueError, TypeError, KeyError, RecursionError, ClientDisconnect:
         texts = None
     if not isinstance(texts, list):
         raise HTTPException(400, 'Send JSON like {"texts": ["ship to Lyon"]}.')

@@ -30,7 +30,7 @@ class Source:
     task: str | None = None
 
     @classmethod
-    def find(cls, path: Path, system: str | None = None, task: str | None = None) -> "Source":
+    def find(cls, path: Path, system: str | None = None, task: str | None = None) -> Source:
         if not path.is_file():
             return cls(path.resolve(), open_shipped(path).fitted_system(system))
         if system is not None:
