@@ -3,26 +3,30 @@
 local m = import 'members.libsonnet';
 
 function(task, english=true, encoder=null, quick=false)
-  local chosen =
-    if encoder != null then [encoder.name, std.min(encoder.layers, 6)]
-    else if english then ['sentence-transformers/all-MiniLM-L6-v2', 6]
-    else ['sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2', 12];
+  local tagging = task == 'tagging';
+  local chosen = { rate: 3e-4, epochs: if tagging then 2 else 3, pieces: 250000 } + (
+    if encoder != null then { name: encoder.name, layers: std.min(encoder.layers, 6) }
+    else if !english then { name: 'sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2', layers: 12 }
+    // Four layers that learn for longer find entities as well as all six.
+    else if tagging then { name: 'sentence-transformers/all-MiniLM-L6-v2', layers: 4, epochs: 3, pieces: 350000 }
+    else { name: 'intfloat/e5-small-v2', layers: 12, rate: 1e-4 }
+  );
   {
     model+: {
       type: 'wsub_ensemble',
       vote: 'mean',
       members: [{
-        type: if task == 'tagging' then 'wsub_span_tagger' else 'wsub_classifier',
-        encoders: [m.tuned(chosen[0], 0, chosen[1]) { rank: null }],
+        type: if tagging then 'wsub_span_tagger' else 'wsub_classifier',
+        encoders: [m.tuned(chosen.name, 0, chosen.layers) { rank: null }],
         hidden_dim: 256,
         dropout: 0.05,
-        [if task == 'tagging' then 'favour']: 1,
+        [if tagging then 'favour']: 1,
         schedule: {
-          epochs: if quick then 1.5 else if task == 'tagging' then 2 else 3,
+          epochs: if quick then 1.5 else chosen.epochs,
           batch_size: 16,
           max_steps: 4000,
-          max_pieces: if quick then 100000 else 250000,
-          tuning_rate: 3e-4,
+          max_pieces: if quick then 100000 else chosen.pieces,
+          tuning_rate: chosen.rate,
           weight_decay: 0.1,
           label_smoothing: 0,
         },

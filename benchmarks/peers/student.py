@@ -1,12 +1,15 @@
 """A run's student beside its peers: their scores on its test rows, and texts a second.
 
 Set `OMP_NUM_THREADS=1`. Times are processor time, from raw texts to answers, after loading.
+`predict` goes from file to file, and includes its loading.
 """
 
 import argparse
+import json
 import random
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,7 +27,6 @@ from wsub_allennlp.evaluation.scores import score
 from wsub_allennlp.workflow.run import Run
 from wsub_allennlp.workflow.stored import read_split
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 SPACY_EPOCHS, PIPELINE_TEXTS = 20, 100
 Answering = Callable[[Examples], Sequence[Answer]]
 
@@ -57,34 +59,42 @@ def with_spacy(train: Examples, labels: Sequence[str]) -> Answering:
     ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path)
-    run = Run.open(parser.parse_args().run)
+def rate(texts: int, work: Callable[[], object]) -> str:
+    started = time.process_time()
+    work()
+    return f"{texts / (time.process_time() - started):.1f} texts a second"
+
+
+def compare(run: Run, scratch: Path) -> None:
     train, test = read_split(run, "train") + read_split(run, "dev"), read_split(run, "test")
-    with TemporaryDirectory() as folder:
-        label = wsub_allennlp.load(wsub_allennlp.export(run.folder, folder, "student").folder)
+    config = json.loads((run.system_folder("student") / "config.json").read_bytes())
+    encoder = config["model"]["members"][0]["encoders"][0]["model_name"]
+    folder = wsub_allennlp.export(run.folder, scratch / "student", "student").folder
+    label = wsub_allennlp.load(folder)
     peers: dict[str, Answering] = {
         "student": lambda some: [one.answer for one in label.outcomes([e.text for e in some])],
-        "its encoder, on the labels alone": FineTuned(ENCODER, train, 10, 8, 2e-4).answers,
+        "its encoder, on the labels alone": FineTuned(encoder, train, 10, 8, 2e-4).answers,
         "spaCy": with_spacy(train, run.manifest.labels),
     }
     for name, answer in peers.items():
-        answer(test[:2])
-        started = time.process_time()
-        answers = answer(test)
-        rate = len(test) / (time.process_time() - started)
-        scores = {key: round(100 * one, 1) for key, one in score(run.task, test, answers).items()}
-        print(f"{name}: {rate:.0f} texts a second, {scores}", flush=True)
+        scores = {k: round(100 * one, 1) for k, one in score(run.task, test, answer(test)).items()}
+        print(f"{name}: {rate(len(test), partial(answer, test))}, {scores}", flush=True)
+    predict = partial(wsub_allennlp.predict, folder, run.data_path("test"), scratch / "out.jsonl")
+    print(f"predict: {rate(len(test), predict)}", flush=True)
     if run.task.name == "tagging":
         pipeline = transformers.pipeline(
             "ner", NER.removeprefix("hf:"), aggregation_strategy="first", device=-1
         )
         texts = [one.text for one in test[:PIPELINE_TEXTS]]
         pipeline(texts[:2])
-        started = time.process_time()
-        pipeline(texts)
-        print(f"pipeline: {len(texts) / (time.process_time() - started):.1f} texts a second")
+        print(f"pipeline: {rate(len(texts), partial(pipeline, texts))}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path)
+    with TemporaryDirectory() as scratch:
+        compare(Run.open(parser.parse_args().run), Path(scratch))
 
 
 if __name__ == "__main__":
