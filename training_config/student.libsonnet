@@ -20,7 +20,6 @@ function(task, english=true, encoder=null, quick=false)
         encoders: [m.tuned(chosen.name, 0, chosen.layers) { rank: null }],
         hidden_dim: 256,
         dropout: 0.05,
-        [if tagging then 'favour']: 1,
         schedule: {
           epochs: if quick then 1.5 else chosen.epochs,
           batch_size: 16,

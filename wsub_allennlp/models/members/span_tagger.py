@@ -1,7 +1,7 @@
 """The tagger that decides whole entities."""
 
 from collections.abc import Sequence
-from typing import Any, List, Optional
+from typing import List, Optional
 
 import numpy as np
 import torch
@@ -20,10 +20,7 @@ from wsub_allennlp.runtime.reading import Atoms, entity_logits
 
 @Member.register("wsub_span_tagger")
 class SpanTagger(NeuralMember):
-    """Gives each atom the logits of `core.segments`. Its encoders should read raw text.
-
-    Every entity gains `favour` in log odds, after training. A small encoder doubts new names.
-    """
+    """Gives each atom the logits of `core.segments`. Its encoders should read raw text."""
 
     def __init__(
         self,
@@ -32,20 +29,10 @@ class SpanTagger(NeuralMember):
         hidden_dim: int = 128,
         dropout: float = 0.4,
         schedule: Optional[Schedule] = None,
-        favour: float = 0.0,
     ) -> None:
         if isinstance(space, Classes):
             raise InputError("A wsub_span_tagger serves tagging only.")
         super().__init__(Atoms(Spans(space.labels)), encoders, hidden_dim, dropout, schedule)
-        self._favour = favour
-
-    def _learn(
-        self, read: Sequence[Any], targets: Sequence[torch.Tensor], plan: Schedule, warm: bool
-    ) -> None:
-        biases = self.head.output.bias.data  # The first is of the start that all types share.
-        biases[0] -= self._favour
-        super()._learn(read, targets, plan, warm)
-        biases[0] += self._favour
 
     def _targets(self, part: Example, start: int, scores: Scores) -> np.ndarray:
         """An entity that cuts an atom is widened to hold it."""
