@@ -1,6 +1,6 @@
 """SetFit on the labels of `python -m benchmarks fits`, with its paper's settings.
 
-    pip install setfit==1.1.3 'sentence-transformers<4'    # in an environment of its own
+    pip install setfit
 
 It makes 20 pairs of each kind for each text, and learns them for one epoch in batches of 16. On a
 processor that takes hours; `--steps N` stops it early, and the time of all steps is extrapolated.

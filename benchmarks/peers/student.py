@@ -68,12 +68,14 @@ def rate(texts: int, work: Callable[[], object]) -> str:
 def compare(run: Run, scratch: Path) -> None:
     train, test = read_split(run, "train") + read_split(run, "dev"), read_split(run, "test")
     config = json.loads((run.system_folder("student") / "config.json").read_bytes())
-    encoder = config["model"]["members"][0]["encoders"][0]["model_name"]
+    (member,) = config["model"]["members"]
+    encoder = member["encoders"][0]["model_name"]
+    alone = FineTuned(encoder, train, 10, 8, min(member["schedule"]["tuning_rate"], 2e-4))
     folder = wsub_allennlp.export(run.folder, scratch / "student", "student").folder
     label = wsub_allennlp.load(folder)
     peers: dict[str, Answering] = {
         "student": lambda some: [one.answer for one in label.outcomes([e.text for e in some])],
-        "its encoder, on the labels alone": FineTuned(encoder, train, 10, 8, 2e-4).answers,
+        "its encoder, on the labels alone": alone.answers,
         "spaCy": with_spacy(train, run.manifest.labels),
     }
     for name, answer in peers.items():

@@ -22,14 +22,24 @@ _CONFUSION_SHRINKAGE = 2.0
 
 
 class Gate(BaseModel):
-    """The service is asked where the model's calibrated confidence is at most `ask_below`."""
+    """The service is asked where the model's `sureness` is at most `ask_below`."""
 
     calibration: Calibration
     ask_below: float
 
     def asks(self, text: str, own: Outcome) -> bool:
-        sure = self.calibration.apply(text, own.answer).confidence
+        sure = sureness(self.calibration, text, own)
         return sure is not None and sure <= self.ask_below and bool(text.strip())
+
+
+def sureness(calibration: Calibration, text: str, own: Outcome) -> float | None:
+    """The confidence in a text's most doubtful unit.
+
+    A whole text's falls with its length, though a service seldom changes a slight doubt.
+    """
+    assert own.scores is not None
+    least = min(map(max, own.scores.probabilities), default=1.0)
+    return calibration.apply(text, replace(own.answer, confidence=least)).confidence
 
 
 class Stacker(Stored):

@@ -12,7 +12,7 @@ from wsub_allennlp.core.tasks import Tagging
 from wsub_allennlp.core.values import Example, labels_in
 from wsub_allennlp.evaluation.scores import f1, tally
 from wsub_allennlp.runtime.calibration import CALIBRATION, Calibration
-from wsub_allennlp.runtime.stacking import Gate, Stacker
+from wsub_allennlp.runtime.stacking import Gate, Stacker, sureness
 from wsub_allennlp.runtime.systems import Local, Stacked
 from wsub_allennlp.workflow.recipes.base import RECIPES, Fitted, Job, Parts, Recipe, Skipped
 from wsub_allennlp.workflow.recipes.evidence import best_of, best_paid
@@ -101,7 +101,7 @@ class _Asking:
         calibration: Calibration,
     ) -> None:
         pairs = zip(examples, own, strict=True)
-        self.sure = np.array([calibration.apply(e.text, o.answer).confidence for e, o in pairs])
+        self.sure = np.array([sureness(calibration, e.text, o) for e, o in pairs])
         self._counts = [
             tally(job.task, examples, [one.answer for one in some], spans=True)
             for some in (both, own)
