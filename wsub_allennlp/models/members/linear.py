@@ -24,7 +24,7 @@ _WHITENED_AXES = 300  # An axis that holds less than so small a part of the vari
 
 
 class LinearMember(Member):
-    """`strength` is scikit-learn's `C`: the lower it is, the smaller the weights."""
+    """`strength` is the inverse of the L2 penalty: the lower it is, the smaller the weights."""
 
     weights: torch.Tensor
     bias: torch.Tensor
