@@ -29,3 +29,12 @@ def test_a_boastful_model_is_calibrated_on_new_rows():
 def test_an_answer_without_confidence_gets_none():
     calibration = Calibration.fit(TASK, [], ["some text"])
     assert calibration.apply("", Answer("a")).confidence is None
+
+
+def test_a_new_number_is_familiar_and_a_new_word_is_not():
+    calibration = Calibration.fit(TASK, [], [f"order {n} is late" for n in (120455, 553177)])
+    number, word = (
+        calibration.apply(f"order {one} is late", Answer("a", confidence=0.9)).confidence
+        for one in ("908642", "qzwxkv")
+    )
+    assert number == 0.9 and word < 0.5

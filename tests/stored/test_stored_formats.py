@@ -4,7 +4,7 @@
 wrote them; a run of `wsub fit`, with its ensembles' archives; and the tiny encoder that they read.
 `runs1.tar.xz` adds a run of classes and an unfinished run, and what release 0.2.0 answered with
 every one of these. `runs2.tar.xz` has release 0.3.0's runs, exported folders and rules, and their
-answers.
+answers; its calibrations are of version 1, and `calibration2.json` is of version 2.
 """
 
 import json
@@ -16,6 +16,8 @@ import pytest
 import wsub_allennlp
 from wsub_allennlp import services
 from wsub_allennlp.core.rules import Rules
+from wsub_allennlp.core.values import Answer
+from wsub_allennlp.runtime.calibration import Calibration
 
 SERVICE = "python:tests.learning.toys:streets"
 FILMS = "python:tests.learning.toys:films"
@@ -67,6 +69,13 @@ def test_version_2_answers_as_it_did():
                 assert ours.pop("confidence") == pytest.approx(theirs.pop("confidence"), abs=0.05)
             assert row == then, (path, system)
     assert wsub_allennlp.load_report("entities2").metric == "span_f1"
+
+
+def test_a_calibration_knows_its_texts():
+    calibration = Calibration.load(Path(__file__).with_name("calibration2.json"))
+    texts = "refund order 9046 to my card", "refund my parcel", "asdf qwer"
+    answers = [calibration.apply(text, Answer("a", confidence=0.9)) for text in texts]
+    assert [one.confidence for one in answers] == [0.9, 0.144, 0]
 
 
 def test_a_finished_run_only_reports_again_and_an_unfinished_one_names_the_way_on():

@@ -18,6 +18,7 @@ _BITS = 21
 _SHRINKAGE = 1.0
 _RAREST_SHARE = 0.02  # So many of a team's own texts count as partly unfamiliar.
 _LEAST_FLOOR = 0.3
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
 
 #: The slope and the intercept that turn log odds into better ones (Platt scaling).
 Line = tuple[float, float]
@@ -27,11 +28,12 @@ class Calibration(Stored):
     """`seen` has a bit for the hash of every four bytes that stood together in a known text.
 
     Confidence falls towards 0 where the share of a text's that are known is under `floor`.
+    From version 2 all digits are alike, as a new number is nothing strange.
     """
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", allow_inf_nan=False)
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     rows: Line = (1.0, 0.0)
     entities: Line = (1.0, 0.0)
     seen: bytes = b""
@@ -50,7 +52,7 @@ class Calibration(Stored):
             for span in said.entities or ()
         ]
         fitted = cls(rows=_line(rows), entities=_line(entities))
-        if hashes := [np.unique(_hashes(text)) for text in {*known}]:
+        if hashes := [np.unique(fitted._hashes(text)) for text in {*known}]:
             counts = np.bincount(np.concatenate(hashes), minlength=2**_BITS)
             shares = [(counts[one] > 1).mean() for one in hashes]
             fitted.floor = max(
@@ -63,7 +65,7 @@ class Calibration(Stored):
     def apply(self, text: str, answer: Answer) -> Answer:
         if answer.error is not None:
             return answer
-        trust = min(self._seen[_hashes(text)].mean() / self.floor, 1) ** 2 if self.floor else 1
+        trust = min(self._familiarity(text) / self.floor, 1) ** 2 if self.floor else 1
         entities = answer.entities and tuple(
             replace(span, confidence=_scaled(self.entities, span.confidence, trust))
             for span in answer.entities
@@ -76,11 +78,14 @@ class Calibration(Stored):
         packed = zlib.decompressobj().decompress(self.seen, 2**_BITS // 8)
         return np.unpackbits(np.frombuffer(packed, np.uint8), count=2**_BITS)
 
+    def _familiarity(self, text: str) -> float:
+        return self._seen[self._hashes(text)].mean()
 
-def _hashes(text: str) -> np.ndarray:
-    data = f" {' '.join(text.lower().split())} ".encode(errors="replace").ljust(4)
-    grams = np.ndarray(len(data) - 3, "<u4", data, strides=(1,))
-    return (grams * np.uint32(2654435761)) >> (32 - _BITS)
+    def _hashes(self, text: str) -> np.ndarray:
+        data = f" {' '.join(text.lower().split())} ".encode(errors="replace").ljust(4)
+        data = data.translate(_DIGITS_ALIKE if self.version > 1 else None)
+        grams = np.ndarray(len(data) - 3, "<u4", data, strides=(1,))
+        return (grams * np.uint32(2654435761)) >> (32 - _BITS)
 
 
 def log_odds(probability: np.ndarray | float) -> np.ndarray:
