@@ -17,7 +17,7 @@ _part: ContextVar[_Part | None] = ContextVar("part", default=None)
 
 @contextmanager
 def listening(listener: Callable[[float], None]) -> Iterator[None]:
-    """`listener` hears the share that is done, from 0 to 1. It may go back between two loops."""
+    """`listener` hears the share that is done, from 0 to 1. It never goes back."""
     token = _part.set(_Part(listener, 0.0, 1.0))
     try:
         yield
@@ -26,7 +26,10 @@ def listening(listener: Callable[[float], None]) -> Iterator[None]:
 
 
 def tracked[Item](items: Sequence[Item], costs: Sequence[float] | None = None) -> Iterator[Item]:
-    """The items, each of which takes an equal part of the time, or its part of the `costs`."""
+    """The items, each of which takes an equal part of the time, or its part of the `costs`.
+
+    They use up the part that they lie in, so put loops that follow each other in `stages`.
+    """
     if (whole := _part.get()) is None:
         yield from items
         return
@@ -37,7 +40,7 @@ def tracked[Item](items: Sequence[Item], costs: Sequence[float] | None = None) -
         yield item
         start += cost * scale
         whole.listener(start)
-    _part.set(whole)
+    _part.set(_Part(whole.listener, start, 0.0))
 
 
 @contextmanager

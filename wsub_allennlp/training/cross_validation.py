@@ -93,7 +93,7 @@ class CrossValidationTrainer(Loop):
         trying = [
             cost * self._folds_of(index).max() for index, cost in zip(order, learning, strict=True)
         ]
-        with stages(reading_cost(model.members), sum(trying), sum(learning)) as next_stage:
+        with stages(reading_cost(model.members), sum(trying), 0, sum(learning)) as next_stage:
             read_ahead([model.members[index] for index in order], self._examples)
             next_stage()
             tried = np.zeros(model.voters)
@@ -105,6 +105,7 @@ class CrossValidationTrainer(Loop):
             if self._wants_curve:
                 with torch.random.fork_rng(devices=[]):
                     self._draw_curve([index for index in order if not self._is_fine_tuned(index)])
+            next_stage()
             for index in tracked(order, learning):
                 if model.has_say(index):
                     self._fit(index, everything)

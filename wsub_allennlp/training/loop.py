@@ -15,6 +15,7 @@ from allennlp.training import Trainer
 
 from wsub_allennlp.core.cache import replacing
 from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.progress import stages, tracked
 from wsub_allennlp.core.spaces import Scores
 from wsub_allennlp.modules.encoder import cache_features
 
@@ -39,6 +40,9 @@ class Loop(Trainer):
     Epoch 0 scores the untrained model. Each later epoch is seeded by its number, so a recovered run
     repeats the queries of the epoch that it lost, and finds their answers in the cache.
     """
+
+    #: The time that `_begin` takes, where all epochs together take 1.
+    beginning_cost = 0.0
 
     def __init__(
         self,
@@ -91,9 +95,13 @@ class Loop(Trainer):
 
     def train(self) -> Metrics:
         started = time.monotonic()
-        progress = self._recover() or self._start()
-        while not (reason := self._why_stop(progress)):
-            self._run_epoch(progress)
+        with stages(self.beginning_cost, 1) as next_stage:
+            progress = self._recover() or self._start()
+            next_stage()
+            epochs = tracked(range(progress.epochs_done, self._num_epochs + 1))
+            while not (reason := self._why_stop(progress)):
+                next(epochs)
+                self._run_epoch(progress)
         logger.info("Stopped: %s.", reason)
         self.model.load_state_dict(self._load("best.th"))
         self.model.eval()

@@ -6,6 +6,7 @@ import torch
 from allennlp.common import Tqdm
 from more_itertools import chunked
 
+from wsub_allennlp.core.progress import tracked
 from wsub_allennlp.core.values import Answer, Example
 from wsub_allennlp.models.candidates import CandidatePolicy
 from wsub_allennlp.modules.encoder import TEXTS_AT_ONCE
@@ -29,7 +30,7 @@ def fit_opinion(
     sizes = [len(policy.task.gold(example)) for example in examples]
     inputs = torch.empty(sum(sizes), policy.opinion.input_dim, dtype=torch.float16)
     slots = zip(examples, inputs.split(sizes), strict=True)
-    for chunk in Tqdm.tqdm(list(chunked(slots, TEXTS_AT_ONCE)), desc="encoding"):
+    for chunk in tracked(Tqdm.tqdm(list(chunked(slots, TEXTS_AT_ONCE)), desc="encoding")):
         encoded = policy.encode([example for example, _ in chunk])
         for (example, slot), features in zip(chunk, encoded, strict=True):
             slot.copy_(policy.opinion_inputs(example, features))
@@ -48,7 +49,7 @@ def fit_proposers(
     data = ProposerData(
         labels, examples, answered, source_text, policy.source, policy.encoders, ask, unlabelled
     )
-    for proposer in Tqdm.tqdm(policy.proposers, desc="proposers"):
+    for proposer in tracked(Tqdm.tqdm(policy.proposers, desc="proposers")):
         for encoder in policy.encoders.values():
             encoder.transformer.release()  # Make room for the proposer's own model.
         proposer.fit(data)

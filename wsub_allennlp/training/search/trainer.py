@@ -15,6 +15,7 @@ from more_itertools import chunked
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.folds import assign_folds
+from wsub_allennlp.core.progress import stages
 from wsub_allennlp.core.rules import Rules
 from wsub_allennlp.core.tasks import PREDICTION_COST
 from wsub_allennlp.core.values import Answer
@@ -55,6 +56,7 @@ class SearchTrainer(SubstitutionTrainer):
 
     model: CandidatePolicy
     passes = 2  # The rules need one too.
+    beginning_cost = 1.0
 
     def __init__(
         self,
@@ -135,15 +137,17 @@ class SearchTrainer(SubstitutionTrainer):
         answers = self._send([Rewrite(example.text) for example in self._searched])
         unasked = [None] * (len(self._training) - len(answers))
         said = [*answers, *unasked, *self._raw_development]
-        fit_opinion(self.model, self._labelled, said, self._folds)
-        fit_proposers(
-            self.model,
-            self._training,
-            list(zip(self._searched, answers, strict=True)),
-            self._source_text,
-            self._unlabelled,
-            ask=lambda texts: self._send([Rewrite(text) for text in texts]),
-        )
+        with stages(1, 1) as next_stage:
+            fit_opinion(self.model, self._labelled, said, self._folds)
+            next_stage()
+            fit_proposers(
+                self.model,
+                self._training,
+                list(zip(self._searched, answers, strict=True)),
+                self._source_text,
+                self._unlabelled,
+                ask=lambda texts: self._send([Rewrite(text) for text in texts]),
+            )
         return metrics
 
     def _learn(self, epoch: int) -> Metrics:

@@ -14,7 +14,7 @@ from transformers import set_seed
 
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.folds import assign_folds
-from wsub_allennlp.core.progress import stages
+from wsub_allennlp.core.progress import stages, tracked
 from wsub_allennlp.core.spaces import Scores
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.evaluation.scores import score
@@ -140,8 +140,10 @@ class TriTrainer(Loop):
             if self._learn_development:
                 self._save(_CHOSEN, self.model.state_dict())
                 self.lessons = [self._votes.lesson()]
-                self._cross_validate(metrics["best_epoch"])
-                self._final_rounds(metrics["best_epoch"])
+                with stages(self._folds, 2) as next_part:
+                    self._cross_validate(metrics["best_epoch"])
+                    next_part()
+                    self._final_rounds(metrics["best_epoch"])
         if self._balance:
             metrics["target_balance"] = self._balance
         return metrics | (self._voter.spending if self._voter else {})
@@ -153,9 +155,10 @@ class TriTrainer(Loop):
         return {f"test_{name}": value for name, value in scores.items()}
 
     def _learn(self, epoch: int) -> Metrics:
-        training_sets = self._taught(self._training) if epoch else self._bootstrapped()
-        self._fit(epoch, training_sets, warm=epoch > 0)
-        if epoch == 0:
+        if epoch:
+            training_sets = self._teach(epoch, self._training, warm=True)
+        else:
+            self._fit(0, training_sets := self._bootstrapped(), warm=False)
             self.first_lessons = [self._votes.lesson()] if self._learn_development else []
             self._balance = self._target.balance(self.model, self._development, self._unlabelled)
         self._target.fit_thresholds(self.model, self._development, self._balance)
@@ -172,6 +175,13 @@ class TriTrainer(Loop):
             len(labelled), size=(voters, len(labelled))
         )
         return [TrainingSet([labelled[row] for row in np.unique(rows)]) for rows in draws]
+
+    def _teach(self, round_: int, labelled: Sequence[Example], warm: bool) -> list[TrainingSet]:
+        with stages(1, 2) as next_stage:
+            training_sets = self._taught(labelled)
+            next_stage()
+            self._fit(round_, training_sets, warm)
+        return training_sets
 
     def _taught(self, labelled: Sequence[Example]) -> list[TrainingSet]:
         model, wanted = self.model, self._balance or shares(self._development)
@@ -192,9 +202,12 @@ class TriTrainer(Loop):
     def _fit(self, round_: int, training_sets: Sequence[TrainingSet], warm: bool) -> None:
         """Each member is seeded and saved by itself, so that a round can be recovered."""
         self._votes.forget(retuned=self._retune or not warm)
-        for index, member in enumerate(self.model.members):
-            if warm and member.is_fine_tuned and not self._retune:
-                continue
+        learning = [
+            (index, member)
+            for index, member in enumerate(self.model.members)
+            if not warm or self._retune or not member.is_fine_tuned
+        ]
+        for index, member in tracked(learning, [one.learning_cost for _, one in learning]):
             name = f"member_{round_}_{index}.th"
             if (self._folder / name).exists():
                 member.load_state_dict(self._load(name))
@@ -220,11 +233,11 @@ class TriTrainer(Loop):
         """Yields after each round. The teachers learn the development data from the start."""
         labelled = [*training, *self._development * self._development_weight]
         first = run * (self._num_epochs + 1)
-        self._fit(first, [TrainingSet(labelled)] * self.model.voters, warm=False)
-        yield
-        for round_ in range(1, kept + 1):
-            warm = not self._finally_retune or round_ < kept
-            self._fit(first + round_, self._taught(labelled), warm)
+        for round_ in tracked(range(kept + 1)):
+            if round_:
+                self._teach(first + round_, labelled, not self._finally_retune or round_ < kept)
+            else:
+                self._fit(first, [TrainingSet(labelled)] * self.model.voters, warm=False)
             yield
 
     def _cross_validate(self, kept: int) -> None:
@@ -232,7 +245,7 @@ class TriTrainer(Loop):
             return
         folds = assign_folds(self._training, self._folds, self._seed)
         found: dict[int, Scores] = {}
-        for fold in np.unique(folds).tolist():
+        for fold in tracked(np.unique(folds).tolist()):
             consume(self._afresh(2 + fold, compress(self._training, folds != fold), kept))
             rows = np.flatnonzero(folds == fold).tolist()
             scores = self.model.scores([self._training[row] for row in rows])
