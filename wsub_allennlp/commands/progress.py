@@ -60,7 +60,7 @@ class _Meter:
 
     def hear_and_tell(self, done: float) -> None:
         self.hear(done)
-        if self.seconds > self._told_at + _SECONDS_A_LINE and done < 1:
+        if self.seconds > self._told_at + _SECONDS_A_LINE:
             self._told_at = self.seconds
             say(f"{self._title}: {self._status()}", errors)
 

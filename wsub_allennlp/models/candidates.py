@@ -13,6 +13,7 @@ from more_itertools import chunked
 
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.errors import InputError
+from wsub_allennlp.core.progress import tracked
 from wsub_allennlp.core.shapes import SHAPES
 from wsub_allennlp.core.tasks import Tagging
 from wsub_allennlp.core.values import Answer, Edit, Example
@@ -81,7 +82,7 @@ class CandidatePolicy(Policy):
         self.scorer = scorer.EditScorer(described + evidence.DIM)
 
     def encode(self, examples: Sequence[Example]) -> list[dict[str, torch.Tensor]]:
-        encoded = [encoder(examples) for encoder in self.encoders.values()]
+        encoded = [encoder(examples) for encoder in tracked([*self.encoders.values()])]
         return [dict(zip(self.encoders, row, strict=True)) for row in zip(*encoded, strict=True)]
 
     def opinion_inputs(self, example: Example, features: dict[str, torch.Tensor]) -> torch.Tensor:
@@ -97,7 +98,7 @@ class CandidatePolicy(Policy):
         """`folds` gives each labelled text's fold."""
         return [
             self._candidate_set(example, features, folds[example.text] if folds else None)
-            for chunk in chunked(examples, TEXTS_AT_ONCE)
+            for chunk in tracked([*chunked(examples, TEXTS_AT_ONCE)])
             for example, features in zip(chunk, self.encode(chunk), strict=True)
         ]
 

@@ -9,6 +9,7 @@ from allennlp.data import Vocabulary
 from allennlp.models import Model
 
 from wsub_allennlp.core.edits import Rewrite
+from wsub_allennlp.core.progress import tracked
 from wsub_allennlp.core.protection import Protection
 from wsub_allennlp.core.tasks import task_named
 from wsub_allennlp.core.values import Edit, Example
@@ -53,7 +54,7 @@ class Policy(Model):
     def rewrite(self, examples: Sequence[Example]) -> list[Rewrite]:
         edits: list[list[Edit]] = [[] for _ in examples]
         if self.editing:
-            for rows in example_batches(examples):
+            for rows in tracked([*example_batches(examples)]):
                 chosen = self._edits([examples[row] for row in rows])
                 for row, found in zip(rows, chosen, strict=True):
                     edits[row] = self.protection.allowed(examples[row].text, found)

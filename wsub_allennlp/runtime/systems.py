@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from wsub_allennlp.core.edits import Rewrite
 from wsub_allennlp.core.outcomes import NO_TEXT, Outcome, prediction_row
+from wsub_allennlp.core.progress import stages
 from wsub_allennlp.core.spaces import LabelSpace, Scores
 from wsub_allennlp.core.tasks import Task, task_named
 from wsub_allennlp.core.values import Answer, Example
@@ -62,9 +63,11 @@ class Rewritten:
         self._turn = threading.Lock()
 
     def predict(self, texts: Sequence[str]) -> list[Outcome]:
-        with self._turn:
-            rewrites = self._rewriter(texts)
-        return self.client.ask_rewritten(rewrites)
+        with stages(2, 1) as next_stage:
+            with self._turn:
+                rewrites = self._rewriter(texts)
+            next_stage()
+            return self.client.ask_rewritten(rewrites)
 
 
 class Stacked:
