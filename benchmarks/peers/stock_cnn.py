@@ -77,7 +77,7 @@ def on_sample(config: dict[str, Any], stock: bool) -> dict[str, Any]:
             "text_field_embedder": {
                 "token_embedders": {"tokens": bert | {"train_parameters": False}}
             },
-            "seq2vec_encoder": ours["encoder"],
+            "seq2vec_encoder": ours["encoder"] | {"type": "cnn"},
             "feedforward": ours["feedforward"],
             "dropout": ours["dropout"],
             "namespace": "tags",

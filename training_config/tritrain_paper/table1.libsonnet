@@ -45,7 +45,7 @@ local indexers = { tokens: { type: 'single_id', lowercase_tokens: glove.lowercas
     vocabulary: { type: 'wsub_words', pretrained_file: glove.file, pretrained_words: 400000 },
   },
   dan_bert: alone(on_bert({ type: 'boe', averaged: true })),
-  cnn_bert: alone(on_bert({ type: 'cnn', num_filters: 192, ngram_filter_sizes: [2, 3, 4, 5] })),
+  cnn_bert: alone(on_bert({ type: 'wsub_cnn', num_filters: 192, ngram_filter_sizes: [2, 3, 4, 5] })),
 
   no_upsampling: { dataset_reader+: { upsample: 1 } },
 
