@@ -48,26 +48,4 @@ local batches(size) = { batch_sampler: { type: 'bucket', batch_size: size } };
       run_confidence_checks: false,
     },
   },
-
-  // The upper half of RoBERTa is fine-tuned.
-  fine_tuned: {
-    type: 'wsub_trained',
-    model: {
-      type: 'wsub_bert_classifier',
-      model_name: 'FacebookAI/roberta-base',
-      max_length: 96,
-      training_windows: 1,
-      frozen_layers: 6,
-      dropout: 0,
-    },
-    data_loader: batches(32),
-    trainer: {
-      optimizer: { type: 'adamw', lr: 6e-5 },
-      learning_rate_scheduler: { type: 'linear_with_warmup', warmup_steps: 50 },
-      grad_norm: 1.0,
-      num_epochs: 2,
-      validation_metric: '+accuracy',
-      run_confidence_checks: false,
-    },
-  },
 }

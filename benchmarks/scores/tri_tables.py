@@ -69,7 +69,7 @@ def paper_tables(results: Results) -> None:
 def print_tables(folder: Path) -> None:
     results = Results(folder)
     paper_tables(results)
-    runs = [("best/a_[0-9]", "a"), ("best/b_[0-9]", "b")]
+    runs = [("best/a_[0-9]", "a"), ("best/b_[0-9]", "b"), ("best/b_learned_[0-9]", "b")]
     runs += [(name, "b") for name in results.names("variants")]
     table(
         "Beyond the paper",

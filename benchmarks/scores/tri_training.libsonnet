@@ -21,6 +21,7 @@ local reviews = import '../../training_config/reviews.libsonnet';
 local best = {
   a: import '../../training_config/tritrain_semeval_a.jsonnet',
   b: import '../../training_config/tritrain_semeval_b.jsonnet',
+  b_learned: import '../../training_config/tritrain_semeval_b_learned.jsonnet',
 };
 local twitter = import '../../training_config/tritrain_service_twitter.jsonnet';
 
@@ -57,7 +58,8 @@ local seeded(seed) = { random_seed: seed, numpy_seed: seed, pytorch_seed: seed }
 }
 + { ['authors/b_dan_bert_%d' % seed]: table1.b_dan_bert + seeded(seed) for seed in std.range(1, 5) }
 + { ['authors/%s_cnn_tritrain_2' % name]: table1[name + '_cnn_tritrain'] + seeded(2) for name in ['a', 'b'] }
-+ { ['best/%s_%d' % [name, seed]]: best[name] + seeded(seed) for name in ['a', 'b'] for seed in [1, 2, 3] }
++ { ['best/%s_1' % name]: best[name] + seeded(1) for name in ['a', 'b_learned'] }
++ { ['best/b_%d' % seed]: best.b + seeded(seed) for seed in [1, 2, 3] }
 + { ['variants/' + name]: variants[name] + seeded(1) for name in std.objectFields(variants) }
 + {
   ['%s/%s_%s' % [group, source, target]]:
