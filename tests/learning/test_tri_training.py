@@ -124,6 +124,19 @@ def test_folds_score_each_training_row_without_its_label(tmp_path):
     assert len(trainer.first_lessons) == 2 and sum(first) < sum(taught)
 
 
+def test_the_final_rounds_start_from_members_that_have_learned_the_labels(tmp_path):
+    def trained(name, **extras):
+        (folder := tmp_path / name).mkdir()
+        options = {"finally_learn_development": True, "bootstrap": False, "num_rounds": 0}
+        config = settings(folder, **options) | {"evaluate_on_test": False}
+        return train(config, folder, folder / "model.tar.gz", **extras).model.members
+
+    state = trained("first")[0].state_dict()
+    given, fitted, _ = trained("second", learned=[state | {"weights": -state["weights"]}])
+    assert state["weights"].any() and fitted.weights.equal(state["weights"])
+    assert given.weights.equal(-state["weights"])
+
+
 def test_a_round_is_recovered_at_the_member_that_it_had_reached(tmp_path, monkeypatch):
     fit, fits = NgramMember.fit, []
 

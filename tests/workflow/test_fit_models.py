@@ -88,6 +88,9 @@ def test_teachers_learn_half_of_a_development_file_of_another_kind(tmp_path, tin
     fit(rows("rows.jsonl", 90, old), tmp_path / "run", **options)
     held_out = json.loads((tmp_path / "run/choice.json").read_text())["choice"]["held_out"]
     assert held_out["tri_training"]["rows"] == 20 and held_out["tri_training"]["score"] > 70
+    # Round 4 has every label, which the local model's members have learned already.
+    log = (tmp_path / "run/systems/tri_training/out.log").read_text()
+    assert "Round 4: training member 0" not in log and "Round 5: training member 0" in log
 
 
 @pytest.mark.parametrize("option", [("--cuda-device", 99), ("--encoder", "no/such-model")])

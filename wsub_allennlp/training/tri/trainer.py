@@ -30,7 +30,7 @@ from wsub_allennlp.training.tri.votes import Votes
 
 logger = logging.getLogger(__name__)
 
-_CHOSEN = "chosen.th"
+_CHOSEN, _MEMBER = "chosen.th", "member_{}_{}.th"
 
 
 @Trainer.register("wsub_tri_training")
@@ -52,6 +52,8 @@ class TriTrainer(Loop):
     keep_every_round : The development data picks no round, so its score is unbiased.
     paid : What the voter asks, already connected, such as a service behind learned rewriting. It is
         no option of a config.
+    learned : The weights of the first members, if they have learned the training and development
+        data already. The final rounds start from these. It is no option of a config either.
     """
 
     model: Ensemble
@@ -78,6 +80,7 @@ class TriTrainer(Loop):
         cuda_device: int = -1,
         validation_metric: str = "f1",
         paid: Optional[System] = None,
+        learned: Any = (),
     ) -> None:
         if not isinstance(model, Ensemble):
             raise InputError('the trainer wsub_tri_training needs a model of type "wsub_ensemble"')
@@ -91,7 +94,7 @@ class TriTrainer(Loop):
         self._development = retokenized(self._scored)
         self._unlabelled = unlabelled.distinct() if unlabelled else []
         self._teaching = teaching or PseudoLabeller()
-        self._voter, self._paid = voter, paid
+        self._voter, self._paid, self._learned = voter, paid, learned
         self._development_weight, self._retune = development_weight, retune
         self._finally_retune, self._folds = finally_retune, folds
         self._votes = Votes(model, self._unlabelled, voter)
@@ -208,7 +211,7 @@ class TriTrainer(Loop):
             if not warm or self._retune or not member.is_fine_tuned
         ]
         for index, member in tracked(learning, [one.learning_cost for _, one in learning]):
-            name = f"member_{round_}_{index}.th"
+            name = _MEMBER.format(round_, index)
             if (self._folder / name).exists():
                 member.load_state_dict(self._load(name))
                 continue
@@ -222,7 +225,7 @@ class TriTrainer(Loop):
         self._forget_members()
 
     def _forget_members(self) -> None:
-        for path in self._folder.glob("member_*.th"):
+        for path in self._folder.glob(_MEMBER.format("*", "*")):
             path.unlink()
 
     def _validate(self) -> Metrics:
@@ -253,6 +256,8 @@ class TriTrainer(Loop):
         self.training_held_out = [found[row] for row in sorted(found)]
 
     def _final_rounds(self, kept: int) -> None:
+        for index, state in enumerate(self._learned):
+            self._save(_MEMBER.format(self._num_epochs + 1, index), state)
         next(rounds := self._afresh(1, self._training, kept))
         self.first_lessons.append(self._votes.lesson())
         consume(rounds)

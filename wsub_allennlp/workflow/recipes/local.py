@@ -1,6 +1,5 @@
 """The systems that answer without the service."""
 
-import json
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from pathlib import Path
@@ -96,8 +95,10 @@ class TriTraining(Taught):
         return Demand(min(sizes.unlabelled, _VOTES_PER_LABEL * (sizes.train + sizes.dev)))
 
     def fit(self, job: Job, earlier: Mapping[str, Fitted], folder: Path) -> Fitted:
-        metrics = json.loads((job.run.system_folder("local") / "metrics.json").read_bytes())
-        arguments, extras = {"weights": metrics["training_weights"], "queries": 0}, {}
+        local = job.parts.model(job.run.system_folder("local"))
+        kept = [one for index, one in enumerate(local.members) if local.has_say(index)]
+        arguments = {"weights": local.weights.tolist(), "queries": 0}
+        extras: dict[str, Any] = {"learned": [one.state_dict() for one in kept]}
         if job.queries and job.run.service and any(job.run.service["label_map"].values()):
             paid = best_paid(job, earlier)
             say = (1 + lead(job, earlier, "local", paid).gain / _FURTHEST_BEHIND) / 2
