@@ -4,12 +4,13 @@ local m = import 'members.libsonnet';
 
 function(task, english=true, encoder=null, quick=false)
   local tagging = task == 'tagging';
-  local chosen = { rate: 3e-4, epochs: if tagging then 2 else 3, pieces: 250000 } + (
+  local chosen = { rate: 3e-4, epochs: if tagging then 2 else 3, pieces: 250000, options: {} } + (
     if encoder != null then { name: encoder.name, layers: std.min(encoder.layers, 6) }
     else if !english then { name: 'sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2', layers: 12 }
     // Four layers that learn for longer find entities as well as all six.
     else if tagging then { name: 'sentence-transformers/all-MiniLM-L6-v2', layers: 4, epochs: 3, pieces: 350000 }
-    else { name: 'intfloat/e5-small-v2', layers: 12, rate: 1e-4 }
+    // Once it is taught, E5 does as well without its prefix and its last four layers.
+    else { name: 'intfloat/e5-small-v2', layers: 8, rate: 1e-4, options: { prefix: '' } }
   );
   {
     model+: {
@@ -17,7 +18,7 @@ function(task, english=true, encoder=null, quick=false)
       vote: 'mean',
       members: [{
         type: if tagging then 'wsub_span_tagger' else 'wsub_classifier',
-        encoders: [m.tuned(chosen.name, 0, chosen.layers) { rank: null }],
+        encoders: [m.tuned(chosen.name, 0, chosen.layers) { rank: null } + chosen.options],
         hidden_dim: 256,
         dropout: 0.05,
         schedule: {
