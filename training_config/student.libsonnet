@@ -9,7 +9,7 @@ function(task, english=true, encoder=null, quick=false)
     else if !english then { name: 'sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2', layers: 12 }
     // Four layers that learn for longer find entities as well as all six.
     else if tagging then { name: 'sentence-transformers/all-MiniLM-L6-v2', layers: 4, epochs: 3, pieces: 350000 }
-    // Once it is taught, E5 does as well without its prefix and its last four layers.
+    // Once it is taught, E5 loses under a point without its prefix and its last four layers.
     else { name: 'intfloat/e5-small-v2', layers: 8, rate: 1e-4, options: { prefix: '' } }
   );
   {
