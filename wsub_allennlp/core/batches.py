@@ -1,6 +1,8 @@
-"""Batches of texts of like length."""
+"""Batches that hold a bounded number of pieces."""
 
 from collections.abc import Iterator, Sequence
+
+from more_itertools import constrained_batches
 
 PIECES_PER_BATCH = 2048
 
@@ -15,3 +17,10 @@ def length_batches(lengths: Sequence[int], size: int = PIECES_PER_BATCH) -> Iter
         batch.append(index)
     if batch:
         yield batch
+
+
+def packed_batches(lengths: Sequence[int]) -> list[list[int]]:
+    """Indices in order, grouped for texts that lie end to end. A longer text is a batch alone."""
+    rows = range(len(lengths))
+    batches = constrained_batches(rows, PIECES_PER_BATCH, None, lengths.__getitem__, strict=False)
+    return [list(batch) for batch in batches]

@@ -11,8 +11,9 @@ import transformers
 from more_itertools import last
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
-from wsub_allennlp.core.batches import length_batches
+from wsub_allennlp.core.batches import length_batches, packed_batches
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.shapes import SHAPES
 from wsub_allennlp.core.values import Example
@@ -151,14 +152,25 @@ class FineTunedEncoder(Encoder):
         states = torch.cat([one.states for one in read]).to(self.shapes)
         states = states + shapes.to(states) @ self.shapes
         lengths = [length for one in read for length in one.windows]
-        if self.training:
-            with mixed_precision(states.device):
-                for layer, parts in zip(self.layers, self._parts, strict=True):
-                    states = layer(parts, states, lengths)
-        else:
+        if not self.training:
             states = last(self._packed.states(states, lengths))
+        elif len(batches := packed_batches(lengths)) == 1:
+            states = self._tuned(states, lengths)
+        else:
+            # A long text's activations could fill the memory, so its gradient computes them again.
+            groups = [[lengths[row] for row in batch] for batch in batches]
+            pairs = zip(states.split([*map(sum, groups)]), groups, strict=True)
+            states = torch.cat(
+                [checkpoint(self._tuned, *one, use_reentrant=False) for one in pairs]
+            )
         texts = states.split([len(one.states) for one in read])
         return [one.pooled(own) for one, own in zip(read, texts, strict=True)]
+
+    def _tuned(self, states: Tensor, lengths: Sequence[int]) -> Tensor:
+        with mixed_precision(states.device):
+            for layer, parts in zip(self.layers, self._parts, strict=True):
+                states = layer(parts, states, lengths)
+        return states
 
     @cached_property
     def _parts(self) -> list[tuple[Any, ...]]:

@@ -1,6 +1,6 @@
 """Small networks over frozen features, and the one way that they are fitted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -54,10 +54,12 @@ def minimise(
     max_steps: int = 1500,
     tuned: Sequence[torch.nn.Parameter] = (),
     tuning_rate: float = 0.0,
+    split: Callable[[torch.Tensor], Iterable[torch.Tensor]] = lambda batch: [batch],
 ) -> None:
     """Minimise `loss` over shuffled batches of `rows`, with AdamW and a one-cycle schedule.
 
     `tuned` are an encoder's weights, which learn at their own rate, with clipped gradients.
+    `loss` is a mean over rows, so `split` may cut a batch into parts that take less memory.
     """
     batches = min(max(len(rows) // batch_size, 16), len(rows))
     steps = min(max(round(epochs * batches), 20), max_steps)
@@ -74,7 +76,8 @@ def minimise(
             if step % batches == 0:
                 order = rows[torch.randperm(len(rows))].tensor_split(batches)
             optimizer.zero_grad()
-            loss(order[step % batches]).backward()
+            for part in split(batch := order[step % batches]):
+                (loss(part) * (len(part) / len(batch))).backward()
             if tuned:
                 torch.nn.utils.clip_grad_norm_(tuned, 1.0, foreach=True)
             optimizer.step()

@@ -10,6 +10,7 @@ from allennlp.common import FromParams
 from more_itertools import chunked
 from torch.nn.functional import cross_entropy
 
+from wsub_allennlp.core.batches import packed_batches
 from wsub_allennlp.core.progress import stages
 from wsub_allennlp.core.spaces import LabelSpace, Scores
 from wsub_allennlp.core.values import Example
@@ -126,7 +127,8 @@ class NeuralMember(Member):
             for encoder in self.encoders:
                 encoder.restart()
             self.head.restart(self.eval()._inputs(read[:: len(read) // _SAMPLE + 1]))
-        pieces = sum(len(one.states) for row in read for one in row if isinstance(one, Pieces))
+        sizes = np.array([sum(len(p.states) for p in row if isinstance(p, Pieces)) for row in read])
+        pieces = int(sizes.sum())
         epochs = min(plan.epochs, max(plan.max_pieces / pieces, 1)) if pieces else plan.epochs
         growth = np.clip(epochs * len(read) / plan.batch_size / plan.max_steps, 1, 4)
         steps = min(epochs * len(read) / plan.batch_size, plan.max_steps)
@@ -142,6 +144,7 @@ class NeuralMember(Member):
             plan.max_steps,
             list(self.encoders.parameters()),
             plan.tuning_rate * min((plan.brisk_steps or steps) / steps, 1) ** 0.75,
+            lambda rows: (rows[some] for some in packed_batches(sizes[rows.numpy()].tolist())),
         )
         self.eval()
 

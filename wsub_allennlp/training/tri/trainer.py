@@ -232,10 +232,14 @@ class TriTrainer(Loop):
         answers = self.model.answers(self._development)
         return self._target.score(self.model.task, self._scored, answers, self._balance)
 
-    def _afresh(self, run: int, training: Iterable[Example], kept: int) -> Iterator[None]:
+    def _afresh(
+        self, run: int, training: Iterable[Example], kept: int, learned: Any = ()
+    ) -> Iterator[None]:
         """Yields after each round. The teachers learn the development data from the start."""
         labelled = [*training, *self._development * self._development_weight]
         first = run * (self._num_epochs + 1)
+        for index, state in enumerate(learned):
+            self._save(_MEMBER.format(first, index), state)
         for round_ in tracked(range(kept + 1)):
             if round_:
                 self._teach(first + round_, labelled, not self._finally_retune or round_ < kept)
@@ -256,9 +260,7 @@ class TriTrainer(Loop):
         self.training_held_out = [found[row] for row in sorted(found)]
 
     def _final_rounds(self, kept: int) -> None:
-        for index, state in enumerate(self._learned):
-            self._save(_MEMBER.format(self._num_epochs + 1, index), state)
-        next(rounds := self._afresh(1, self._training, kept))
+        next(rounds := self._afresh(1, self._training, kept, self._learned))
         self.first_lessons.append(self._votes.lesson())
         consume(rounds)
         self.lessons.append(self._votes.lesson())
