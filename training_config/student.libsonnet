@@ -7,10 +7,12 @@ function(task, english=true, encoder=null, quick=false)
   local chosen = { rate: 3e-4, epochs: if tagging then 2 else 3, pieces: 250000, options: {} } + (
     if encoder != null then { name: encoder.name, layers: std.min(encoder.layers, 6) }
     else if !english then { name: 'sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2', layers: 12 }
-    // Four layers that learn for longer find entities as well as all six.
-    else if tagging then { name: 'sentence-transformers/all-MiniLM-L6-v2', layers: 4, epochs: 3, pieces: 350000 }
-    // Once it is taught, E5 loses under a point without its prefix and its last four layers.
-    else { name: 'intfloat/e5-small-v2', layers: 8, rate: 1e-4, options: { prefix: '' } }
+    else { name: 'intfloat/e5-small-v2', options: { prefix: '' } } + (
+      // Each further layer would add half a point of span F1, and a fifth to the time.
+      if tagging then { layers: 4, rate: 2e-4, epochs: 3, pieces: 350000 }
+      // Once it is taught, E5 loses under a point without its prefix and its last four layers.
+      else { layers: 8, rate: 1e-4 }
+    )
   );
   {
     model+: {
