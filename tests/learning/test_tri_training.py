@@ -12,6 +12,7 @@ from wsub_allennlp.archives.training import train
 from wsub_allennlp.core.errors import InputError
 from wsub_allennlp.core.folds import assign_folds
 from wsub_allennlp.core.outcomes import Outcome
+from wsub_allennlp.core.progress import listening
 from wsub_allennlp.core.spaces import Classes, Scores, Tags
 from wsub_allennlp.core.values import Answer, Example, Span
 from wsub_allennlp.models.members.linear import NgramMember
@@ -135,6 +136,15 @@ def test_the_final_rounds_start_from_members_that_have_learned_the_labels(tmp_pa
     given, fitted, _ = trained("second", learned=[state | {"weights": -state["weights"]}])
     assert state["weights"].any() and fitted.weights.equal(state["weights"])
     assert given.weights.equal(-state["weights"])
+
+
+def test_progress_rises_through_every_round_and_fold(tmp_path):
+    options = {"folds": 2, "finally_learn_development": True, "keep_every_round": True}
+    config, heard = settings(tmp_path, num_rounds=2, patience=None, **options), [0.0]
+    with listening(heard.append):
+        train(config | {"evaluate_on_test": False}, tmp_path, tmp_path / "model.tar.gz")
+    steps = np.diff(heard)
+    assert heard[-1] == pytest.approx(1) and steps.min() > -1e-9 and steps.max() < 0.1
 
 
 def test_a_round_is_recovered_at_the_member_that_it_had_reached(tmp_path, monkeypatch):

@@ -89,11 +89,12 @@ class CrossValidationTrainer(Loop):
         set_seed(self._seed % 2**32)
         model, everything = self.model, np.arange(len(self._examples))
         order = sorted(filter(model.has_say, range(len(model.members))), key=self._is_fine_tuned)
-        learning = [model.members[index].learning_cost for index in order]
+        reading = reading_cost(model.members, self._examples)
+        learning = [model.members[index].learning_cost(self._examples) for index in order]
         trying = [
             cost * self._folds_of(index).max() for index, cost in zip(order, learning, strict=True)
         ]
-        with stages(reading_cost(model.members), sum(trying), 0, sum(learning)) as next_stage:
+        with stages(reading, sum(trying), 0, sum(learning)) as next_stage:
             read_ahead([model.members[index] for index in order], self._examples)
             next_stage()
             tried = np.zeros(model.voters)

@@ -76,6 +76,10 @@ class Loop(Trainer):
     def _learn(self, epoch: int) -> Metrics:
         raise NotImplementedError
 
+    def _epoch_cost(self, epoch: int) -> float:
+        """Its time, against that of the others."""
+        return 1
+
     def _validate(self) -> Metrics:
         raise NotImplementedError
 
@@ -98,7 +102,8 @@ class Loop(Trainer):
         with stages(self.beginning_cost, 1) as next_stage:
             progress = self._recover() or self._start()
             next_stage()
-            epochs = tracked(range(progress.epochs_done, self._num_epochs + 1))
+            left = range(progress.epochs_done, self._num_epochs + 1)
+            epochs = tracked(left, [*map(self._epoch_cost, left)])
             while not (reason := self._why_stop(progress)):
                 next(epochs)
                 self._run_epoch(progress)

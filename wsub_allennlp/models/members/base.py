@@ -62,10 +62,14 @@ class Member(torch.nn.Module, Registrable):
     def is_fine_tuned(self) -> bool:
         return any(one.learning_cost for one in self.modules() if isinstance(one, Encoder))
 
-    @property
-    def learning_cost(self) -> float:
-        """The time to learn a piece of text, in the unit of an encoder's costs."""
-        return 2e6
+    def learning_cost(self, examples: Sequence[Example]) -> float:
+        """The time to learn these, in the unit of an encoder's costs."""
+        return 2e6 * count_pieces(examples)
+
+    def voting_cost(self, examples: Sequence[Example]) -> float:
+        """The same for its vote on them, once they are in the feature cache."""
+        tuning = sum(one.learning_cost for one in self.modules() if isinstance(one, Encoder))
+        return (1e6 + tuning / 3) * count_pieces(examples)
 
     def parts(self, examples: Sequence[Example]) -> Sequence[Example]:
         """What its encoders read of these."""
@@ -87,8 +91,13 @@ def _frozen(members: Sequence[Member]) -> list[tuple[Member, FrozenEncoder]]:
     return [*{(type(e), e.transformer.content, *e.layers): (m, e) for m, e in found}.values()]
 
 
-def reading_cost(members: Sequence[Member]) -> int:
-    return sum(encoder.reading_cost for _, encoder in _frozen(members))
+def count_pieces(examples: Sequence[Example]) -> int:
+    """Roughly, and without a tokenizer."""
+    return sum(len(one.text) // 4 + 2 for one in examples)
+
+
+def reading_cost(members: Sequence[Member], examples: Sequence[Example]) -> int:
+    return sum(encoder.reading_cost for _, encoder in _frozen(members)) * count_pieces(examples)
 
 
 def read_ahead(members: Sequence[Member], examples: Sequence[Example]) -> None:

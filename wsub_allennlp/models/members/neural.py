@@ -14,7 +14,7 @@ from wsub_allennlp.core.batches import packed_batches
 from wsub_allennlp.core.progress import stages
 from wsub_allennlp.core.spaces import LabelSpace, Scores
 from wsub_allennlp.core.values import Example
-from wsub_allennlp.models.members.base import Member, TrainingSet
+from wsub_allennlp.models.members.base import Member, TrainingSet, count_pieces
 from wsub_allennlp.modules.encoder import TEXTS_AT_ONCE, Encoder
 from wsub_allennlp.modules.heads import Head, minimise
 from wsub_allennlp.modules.pieces import Pieces
@@ -22,6 +22,7 @@ from wsub_allennlp.runtime.reading import Reader, Whole
 
 _SAMPLE = 200  # The texts by which inputs are standardised.
 _CHECKED = 32
+_MOST_GROWTH = 4
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class Schedule(FromParams):
         names = ("epochs", "max_pieces", "learning_rate", "tuning_rate")
         return replace(self, **{name: share * getattr(self, name) for name in names})
 
+    def epochs_over(self, texts: int, tuned_pieces: int) -> float:
+        by_pieces = max(self.max_pieces / tuned_pieces, 1) if tuned_pieces else self.epochs
+        return min(self.epochs, by_pieces, _MOST_GROWTH * self.batch_size * self.max_steps / texts)
+
 
 class NeuralMember(Member):
     """`reader` cuts a text into the parts that are encoded, and turns their logits into scores."""
@@ -66,10 +71,11 @@ class NeuralMember(Member):
         self.head = Head(dim, hidden_dim, reader.output_dim, dropout)
         self.schedule = schedule or Schedule()
 
-    @property
-    def learning_cost(self) -> float:
+    def learning_cost(self, examples: Sequence[Example]) -> float:
         tuning = sum(encoder.learning_cost for encoder in self.encoders)
-        return self.schedule.epochs * (tuning + 4 * self.head.hidden.weight.numel())
+        pieces = count_pieces(examples)
+        epochs = self.schedule.epochs_over(len(examples), pieces if tuning else 0)
+        return epochs * pieces * (tuning + 4 * self.head.hidden.weight.numel())
 
     def parts(self, examples: Sequence[Example]) -> Sequence[Example]:
         return [part for example in examples for _, part in self.reader.parts(example)]
@@ -89,7 +95,7 @@ class NeuralMember(Member):
     def learn(self, given: TrainingSet, schedule: Schedule, warm: bool) -> None:
         """If fine-tuning collapses, it starts afresh, on the member's own schedule and gently."""
         parts, targets = zip(*self._taught(given), strict=True)
-        with stages(1e6, self.learning_cost) as next_stage:
+        with stages(1e6 * count_pieces(parts), self.learning_cost(parts)) as next_stage:
             read = [one for some in chunked(parts, TEXTS_AT_ONCE) for one in self._read(some)]
             next_stage()
             self._learn(read, targets, schedule, warm)
@@ -128,9 +134,8 @@ class NeuralMember(Member):
                 encoder.restart()
             self.head.restart(self.eval()._inputs(read[:: len(read) // _SAMPLE + 1]))
         sizes = np.array([sum(len(p.states) for p in row if isinstance(p, Pieces)) for row in read])
-        pieces = int(sizes.sum())
-        epochs = min(plan.epochs, max(plan.max_pieces / pieces, 1)) if pieces else plan.epochs
-        growth = np.clip(epochs * len(read) / plan.batch_size / plan.max_steps, 1, 4)
+        epochs = plan.epochs_over(len(read), int(sizes.sum()))
+        growth = np.clip(epochs * len(read) / plan.batch_size / plan.max_steps, 1, _MOST_GROWTH)
         steps = min(epochs * len(read) / plan.batch_size, plan.max_steps)
         self.train()
         minimise(

@@ -27,6 +27,7 @@ from wsub_allennlp.training.tri.decision_tuning import DecisionTuning
 from wsub_allennlp.training.tri.pseudo_labels import PseudoLabeller, Round, shares
 from wsub_allennlp.training.tri.service_voter import ServiceVoter
 from wsub_allennlp.training.tri.votes import Votes
+from wsub_allennlp.training.tri.workload import Workload
 
 logger = logging.getLogger(__name__)
 
@@ -98,6 +99,7 @@ class TriTrainer(Loop):
         self._development_weight, self._retune = development_weight, retune
         self._finally_retune, self._folds = finally_retune, folds
         self._votes = Votes(model, self._unlabelled, voter)
+        self._work = Workload(model.members, self._training, self._unlabelled, retune)
         self._target = target or DecisionTuning()
         self._bootstrap, self._keep_every_round = bootstrap, keep_every_round
         self._learn_development = finally_learn_development
@@ -124,11 +126,19 @@ class TriTrainer(Loop):
         # The final round overwrites the best weights, which a recovered run needs again.
         if (self._folder / _CHOSEN).exists():
             self._save("best.th", self._load(_CHOSEN))
-        members = self.model.members
-        learning = 2 * sum(member.learning_cost for member in members) * len(self._training)
+        members, last = self.model.members, self._num_epochs
         texts = [*self._training, *self._development, *self._unlabelled]
-        reading = reading_cost(members) * len(texts)
-        costs = reading / 2 * bool(self._voter), reading, learning, (2 + self._folds) * learning
+        reading, first = reading_cost(members, texts), sum(map(self._epoch_cost, range(last + 1)))
+        again = (
+            self._folds * np.sum(self._costs(last, 0)),
+            np.sum(self._costs(last, len(self._learned))),
+        )
+        costs = (
+            reading / 2 * bool(self._voter),
+            reading,
+            first,
+            sum(again) * self._learn_development,
+        )
         with stages(*costs) as next_stage:
             if self._voter and self._num_epochs:
                 self._voter.ask(self.model.space, self._unlabelled, self._folder, self._paid)
@@ -139,11 +149,11 @@ class TriTrainer(Loop):
             metrics = super().train()
             self._votes.forget(retuned=self._retune)
             self.held_out = self._record("development", self._scored)
-            next_stage()
             if self._learn_development:
                 self._save(_CHOSEN, self.model.state_dict())
                 self.lessons = [self._votes.lesson()]
-                with stages(self._folds, 2) as next_part:
+                next_stage()
+                with stages(*again) as next_part:
                     self._cross_validate(metrics["best_epoch"])
                     next_part()
                     self._final_rounds(metrics["best_epoch"])
@@ -161,8 +171,10 @@ class TriTrainer(Loop):
         if epoch:
             training_sets = self._teach(epoch, self._training, warm=True)
         else:
-            self._fit(0, training_sets := self._bootstrapped(), warm=False)
-            self.first_lessons = [self._votes.lesson()] if self._learn_development else []
+            with stages(*self._work.costs(0, warm=False)) as next_stage:
+                self._fit(0, training_sets := self._bootstrapped(), warm=False)
+                next_stage()
+                self.first_lessons = [self._votes.lesson()] if self._learn_development else []
             self._balance = self._target.balance(self.model, self._development, self._unlabelled)
         self._target.fit_thresholds(self.model, self._development, self._balance)
         return {"pseudo_labels": [len(training_set.pseudo) for training_set in training_sets]}
@@ -180,7 +192,7 @@ class TriTrainer(Loop):
         return [TrainingSet([labelled[row] for row in np.unique(rows)]) for rows in draws]
 
     def _teach(self, round_: int, labelled: Sequence[Example], warm: bool) -> list[TrainingSet]:
-        with stages(1, 2) as next_stage:
+        with stages(self._votes.cost, self._work.costs(round_, warm)[0]) as next_stage:
             training_sets = self._taught(labelled)
             next_stage()
             self._fit(round_, training_sets, warm)
@@ -205,12 +217,9 @@ class TriTrainer(Loop):
     def _fit(self, round_: int, training_sets: Sequence[TrainingSet], warm: bool) -> None:
         """Each member is seeded and saved by itself, so that a round can be recovered."""
         self._votes.forget(retuned=self._retune or not warm)
-        learning = [
-            (index, member)
-            for index, member in enumerate(self.model.members)
-            if not warm or self._retune or not member.is_fine_tuned
-        ]
-        for index, member in tracked(learning, [one.learning_cost for _, one in learning]):
+        learners = self._work.learners(warm).items()
+        costs = [member.learning_cost(training_sets[0].examples) for _, member in learners]
+        for index, member in tracked([*learners], costs):
             name = _MEMBER.format(round_, index)
             if (self._folder / name).exists():
                 member.load_state_dict(self._load(name))
@@ -219,6 +228,9 @@ class TriTrainer(Loop):
             set_seed(int(np.random.SeedSequence([self._seed, round_, index]).generate_state(1)[0]))
             member.fit(training_sets[self.model.voters_of(index)], self._development, warm)
             self._save(name, member.state_dict())
+
+    def _epoch_cost(self, epoch: int) -> float:
+        return sum(self._work.costs(epoch, warm=epoch > 0))
 
     def _run_epoch(self, progress: Progress) -> None:
         super()._run_epoch(progress)
@@ -234,18 +246,27 @@ class TriTrainer(Loop):
 
     def _afresh(
         self, run: int, training: Iterable[Example], kept: int, learned: Any = ()
-    ) -> Iterator[None]:
-        """Yields after each round. The teachers learn the development data from the start."""
+    ) -> Iterator[int]:
+        """Yields each finished round. The teachers learn the development data from the start."""
         labelled = [*training, *self._development * self._development_weight]
         first = run * (self._num_epochs + 1)
         for index, state in enumerate(learned):
             self._save(_MEMBER.format(first, index), state)
-        for round_ in tracked(range(kept + 1)):
-            if round_:
-                self._teach(first + round_, labelled, not self._finally_retune or round_ < kept)
-            else:
-                self._fit(first, [TrainingSet(labelled)] * self.model.voters, warm=False)
-            yield
+        costs = self._costs(kept, len(learned))
+        for round_ in tracked(range(kept + 1), [*map(sum, costs)]):
+            with stages(*costs[round_]) as next_stage:
+                if round_:
+                    self._teach(first + round_, labelled, self._is_warm(round_, kept))
+                else:
+                    self._fit(first, [TrainingSet(labelled)] * self.model.voters, warm=False)
+                next_stage()
+                yield round_
+
+    def _is_warm(self, round_: int, last: int) -> bool:
+        return round_ > 0 and not (self._finally_retune and round_ == last)
+
+    def _costs(self, last: int, learned: int) -> list[tuple[float, float]]:
+        return [self._work.costs(n, self._is_warm(n, last), learned) for n in range(last + 1)]
 
     def _cross_validate(self, kept: int) -> None:
         if not self._folds:
@@ -260,10 +281,11 @@ class TriTrainer(Loop):
         self.training_held_out = [found[row] for row in sorted(found)]
 
     def _final_rounds(self, kept: int) -> None:
-        next(rounds := self._afresh(1, self._training, kept, self._learned))
-        self.first_lessons.append(self._votes.lesson())
-        consume(rounds)
-        self.lessons.append(self._votes.lesson())
+        for round_ in self._afresh(1, self._training, kept, self._learned):
+            if round_ == 0:
+                self.first_lessons.append(self._votes.lesson())
+            if round_ == kept:
+                self.lessons.append(self._votes.lesson())
         self._save("best.th", self.model.state_dict())
         self._forget_members()
 

@@ -6,6 +6,7 @@ from typing import Optional
 import numpy as np
 from more_itertools import chunked, flatten
 
+from wsub_allennlp.core.progress import tracked
 from wsub_allennlp.core.spaces import Scores
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.models.ensemble import Ensemble
@@ -29,15 +30,23 @@ class Votes:
         kept = (n for n in self._kept if members[n].is_fine_tuned and not retuned)
         self._kept = {index: self._kept[index] for index in kept}
 
+    @property
+    def cost(self) -> float:
+        """The time that the next use of the votes will take."""
+        return sum(self._due().values())
+
+    def _due(self) -> dict[int, float]:
+        members = enumerate(self._model.members)
+        return {n: one.voting_cost(self._unlabelled) for n, one in members if n not in self._kept}
+
     def each(self) -> list[list[Scores]]:
         """For each text, each voter's scores, and last the service's or `None`."""
-        model, voters = self._model, []
-        for index in range(len(model.members)):
-            if index not in self._kept:
-                chunks = chunked(self._unlabelled, TEXTS_AT_ONCE)
-                parts = zip(*(model.votes_of(index, chunk) for chunk in chunks), strict=True)
-                self._kept[index] = [[*flatten(some)] for some in parts]
-            voters += self._kept[index]
+        model, chunks = self._model, [*chunked(self._unlabelled, TEXTS_AT_ONCE)]
+        due = self._due()
+        for index in tracked([*due], [*due.values()]):
+            parts = zip(*(model.votes_of(index, chunk) for chunk in tracked(chunks)), strict=True)
+            self._kept[index] = [[*flatten(some)] for some in parts]
+        voters = flatten(self._kept[index] for index in range(len(model.members)))
         aligned = map(model.side_by_side, zip(*voters, strict=True))
         votes = [[Scores(one.units, own) for own in one.probabilities] for one in aligned]
         for own, theirs in zip(votes, self._service.votes if self._service else (), strict=False):
