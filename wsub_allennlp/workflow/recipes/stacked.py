@@ -8,7 +8,7 @@ import numpy as np
 from wsub_allennlp.core.folds import assign_folds
 from wsub_allennlp.core.outcomes import Outcome
 from wsub_allennlp.core.spaces import Classes, Spans
-from wsub_allennlp.core.tasks import Tagging
+from wsub_allennlp.core.tasks import Tagging, Task
 from wsub_allennlp.core.values import Example, labels_in
 from wsub_allennlp.evaluation.scores import f1, tally
 from wsub_allennlp.runtime.calibration import CALIBRATION, Calibration
@@ -24,6 +24,7 @@ _LEAST_ROWS = 20
 # The shares of texts that it may ask about, and the points that it may lose to asking about all.
 _SHARES = (0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
 _MOST_LOST = 0.4
+_NEVER = -1.0
 
 
 class Stacking(Recipe):
@@ -46,7 +47,7 @@ class Stacking(Recipe):
             for row in np.flatnonzero(folds == fold):
                 both[row] = stacker.combine(space, own[row], theirs[row])
 
-        asking = _Asking(job, examples, own, both, calibration)
+        asking = Asking(job.task, examples, own, both, calibration)
         held_out: list[Outcome | None] = [None] * len(job.labelled)
         for fold in np.unique(folds):
             threshold = asking.threshold(folds != fold)
@@ -89,12 +90,12 @@ class Stacking(Recipe):
         return Stacked(local, paid, Stacker.load(folder / _WEIGHTS))
 
 
-class _Asking:
+class Asking:
     """The held-out score when only the least sure texts are asked about."""
 
     def __init__(
         self,
-        job: Job,
+        task: Task,
         examples: Sequence[Example],
         own: Sequence[Outcome],
         both: Sequence[Outcome],
@@ -103,8 +104,7 @@ class _Asking:
         pairs = zip(examples, own, strict=True)
         self.sure = np.array([sureness(calibration, e.text, o) for e, o in pairs])
         self._counts = [
-            tally(job.task, examples, [one.answer for one in some], spans=True)
-            for some in (both, own)
+            tally(task, examples, [one.answer for one in some], spans=True) for some in (both, own)
         ]
 
     def _score(self, rows: np.ndarray, threshold: float) -> float:
@@ -115,13 +115,16 @@ class _Asking:
         return [*np.quantile(self.sure[rows], _SHARES[:-1]).tolist(), 1.0]
 
     def threshold(self, rows: np.ndarray) -> float:
-        least = self._score(rows, 1.0) - _MOST_LOST
-        return next(one for one in self._thresholds(rows) if self._score(rows, one) >= least)
+        """Few rows can hide a gain, so it gives up asking only where every share did harm."""
+        scores = {one: self._score(rows, one) for one in self._thresholds(rows)}
+        if max(scores.values()) < self._score(rows, _NEVER):
+            return _NEVER
+        return next(one for one, score in scores.items() if score >= scores[1.0] - _MOST_LOST)
 
     def curve(self) -> list[tuple[float, float]]:
         rows = self.sure >= 0
         points = (
             (100 * float((self.sure <= one).mean()), self._score(rows, one))
-            for one in (-1, *self._thresholds(rows))
+            for one in (_NEVER, *self._thresholds(rows))
         )
         return list(dict.fromkeys(points))
