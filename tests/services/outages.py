@@ -53,7 +53,7 @@ class Outage(Loopback):
     def config(self):
         """This service, without the client's waits."""
         return {"spec": self.url, "backoff": 0} | (
-            {"timeout": 1, "retries": 2} if self.kind == "silence" else {}
+            {"timeout": 2, "retries": 2} if self.kind == "silence" else {}
         )
 
     def recover(self):
