@@ -59,8 +59,13 @@ class Member(torch.nn.Module, Registrable):
         raise NotImplementedError
 
     @property
+    def tuning_cost(self) -> int:
+        """The time that its encoders take to learn from one piece."""
+        return sum(one.learning_cost for one in self.modules() if isinstance(one, Encoder))
+
+    @property
     def is_fine_tuned(self) -> bool:
-        return any(one.learning_cost for one in self.modules() if isinstance(one, Encoder))
+        return self.tuning_cost > 0
 
     def learning_cost(self, examples: Sequence[Example]) -> float:
         """The time to learn these, in the unit of an encoder's costs."""
@@ -68,8 +73,7 @@ class Member(torch.nn.Module, Registrable):
 
     def voting_cost(self, examples: Sequence[Example]) -> float:
         """The same for its vote on them, once they are in the feature cache."""
-        tuning = sum(one.learning_cost for one in self.modules() if isinstance(one, Encoder))
-        return (1e6 + tuning / 3) * count_pieces(examples)
+        return (1e6 + self.tuning_cost / 3) * count_pieces(examples)
 
     def parts(self, examples: Sequence[Example]) -> Sequence[Example]:
         """What its encoders read of these."""

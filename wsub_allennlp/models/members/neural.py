@@ -72,8 +72,7 @@ class NeuralMember(Member):
         self.schedule = schedule or Schedule()
 
     def learning_cost(self, examples: Sequence[Example]) -> float:
-        tuning = sum(encoder.learning_cost for encoder in self.encoders)
-        pieces = count_pieces(examples)
+        tuning, pieces = self.tuning_cost, count_pieces(examples)
         epochs = self.schedule.epochs_over(len(examples), pieces if tuning else 0)
         return epochs * pieces * (tuning + 4 * self.head.hidden.weight.numel())
 

@@ -19,7 +19,7 @@ from wsub_allennlp.core.spaces import Scores
 from wsub_allennlp.core.values import Example
 from wsub_allennlp.evaluation.scores import score
 from wsub_allennlp.models.ensemble import Ensemble
-from wsub_allennlp.models.members.base import TrainingSet, read_ahead, reading_cost
+from wsub_allennlp.models.members.base import TrainingSet, read_ahead
 from wsub_allennlp.runtime.systems import System
 from wsub_allennlp.training.loop import Loop, Metrics, Progress, packed, unpacked
 from wsub_allennlp.training.splits import Text, labelled_examples, retokenized, write_answers
@@ -97,9 +97,16 @@ class TriTrainer(Loop):
         self._teaching = teaching or PseudoLabeller()
         self._voter, self._paid, self._learned = voter, paid, learned
         self._development_weight, self._retune = development_weight, retune
-        self._finally_retune, self._folds = finally_retune, folds
+        self._folds = folds
         self._votes = Votes(model, self._unlabelled, voter)
-        self._work = Workload(model.members, self._training, self._unlabelled, retune)
+        self._work = Workload(
+            model.members,
+            self._training,
+            self._development,
+            self._unlabelled,
+            retune,
+            finally_retune,
+        )
         self._target = target or DecisionTuning()
         self._bootstrap, self._keep_every_round = bootstrap, keep_every_round
         self._learn_development = finally_learn_development
@@ -126,25 +133,15 @@ class TriTrainer(Loop):
         # The final round overwrites the best weights, which a recovered run needs again.
         if (self._folder / _CHOSEN).exists():
             self._save("best.th", self._load(_CHOSEN))
-        members, last = self.model.members, self._num_epochs
-        texts = [*self._training, *self._development, *self._unlabelled]
-        reading, first = reading_cost(members, texts), sum(map(self._epoch_cost, range(last + 1)))
-        again = (
-            self._folds * np.sum(self._costs(last, 0)),
-            np.sum(self._costs(last, len(self._learned))),
-        )
-        costs = (
-            reading / 2 * bool(self._voter),
-            reading,
-            first,
-            sum(again) * self._learn_development,
-        )
-        with stages(*costs) as next_stage:
+        last = self._num_epochs
+        again = self._work.finishing(last, self._folds, len(self._learned))
+        costs = self._work.beginning(last, asking=bool(self._voter))
+        with stages(*costs, sum(again) * self._learn_development) as next_stage:
             if self._voter and self._num_epochs:
                 self._voter.ask(self.model.space, self._unlabelled, self._folder, self._paid)
             next_stage()
             if self._num_epochs:
-                read_ahead(members, texts)
+                read_ahead(self.model.members, self._work.texts)
             next_stage()
             metrics = super().train()
             self._votes.forget(retuned=self._retune)
@@ -230,7 +227,7 @@ class TriTrainer(Loop):
             self._save(name, member.state_dict())
 
     def _epoch_cost(self, epoch: int) -> float:
-        return sum(self._work.costs(epoch, warm=epoch > 0))
+        return self._work.epoch(epoch)
 
     def _run_epoch(self, progress: Progress) -> None:
         super()._run_epoch(progress)
@@ -252,21 +249,15 @@ class TriTrainer(Loop):
         first = run * (self._num_epochs + 1)
         for index, state in enumerate(learned):
             self._save(_MEMBER.format(first, index), state)
-        costs = self._costs(kept, len(learned))
+        costs = self._work.afresh(kept, len(learned))
         for round_ in tracked(range(kept + 1), [*map(sum, costs)]):
             with stages(*costs[round_]) as next_stage:
                 if round_:
-                    self._teach(first + round_, labelled, self._is_warm(round_, kept))
+                    self._teach(first + round_, labelled, self._work.is_warm(round_, kept))
                 else:
                     self._fit(first, [TrainingSet(labelled)] * self.model.voters, warm=False)
                 next_stage()
                 yield round_
-
-    def _is_warm(self, round_: int, last: int) -> bool:
-        return round_ > 0 and not (self._finally_retune and round_ == last)
-
-    def _costs(self, last: int, learned: int) -> list[tuple[float, float]]:
-        return [self._work.costs(n, self._is_warm(n, last), learned) for n in range(last + 1)]
 
     def _cross_validate(self, kept: int) -> None:
         if not self._folds:
