@@ -40,3 +40,5 @@ def test_it_asks_as_little_as_keeps_the_gain_and_not_at_all_if_that_harms(fixed,
     asking = Asking(task_named("classification"), examples, own, both, Calibration())
     gate = Gate(calibration=Calibration(), ask_below=asking.threshold(np.ones(100, bool)))
     assert sum(gate.asks("text", one) for one in own) == asked
+    held_out = asking.held_out(np.arange(100) % 5)
+    assert any(one is said for one, said in zip(both, held_out, strict=True)) == bool(asked)

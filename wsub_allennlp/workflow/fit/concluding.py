@@ -145,7 +145,7 @@ def _report(
         usd_per_1000=usd and 1000 * usd / max(len(texts), 1),
         spent_usd=client.spent_usd if client and plan.settings.price else None,
         fit_queries={name: step.queries for name, step in steps.items()},
-        asks_service=[name for name in names if RECIPES[name].is_paid],
+        asks_service=[name for name in names if RECIPES[name].asks_service(run)],
         curves={name: step.curve for name, step in steps.items()},
         rules=Rules.load(run.rules_path).rules if service else (),
         speeds={name: Outcomes.load(outcomes_path(run, name)).texts_per_second for name in names},

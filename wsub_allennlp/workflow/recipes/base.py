@@ -122,7 +122,7 @@ class Recipe(ABC):
     name: ClassVar[str]
     #: How the report speaks of it.
     description: ClassVar[str]
-    #: Whether the fitted system asks the service.
+    #: Whether the fitted system needs the service.
     is_paid: ClassVar[bool] = True
     #: Whether it trains the config of its name in `fit.libsonnet`.
     is_trained: ClassVar[bool] = False
@@ -136,6 +136,10 @@ class Recipe(ABC):
     def stands_on(self, run: Run) -> tuple[str, ...]:
         """The other systems that answer within it."""
         return ()
+
+    def asks_service(self, run: Run) -> bool:
+        """Whether the system that this run has fitted would ask about any text."""
+        return self.is_paid
 
     def demand(self, sizes: Sizes) -> Demand:
         return Demand()

@@ -48,11 +48,8 @@ class Stacking(Recipe):
                 both[row] = stacker.combine(space, own[row], theirs[row])
 
         asking = Asking(job.task, examples, own, both, calibration)
-        held_out: list[Outcome | None] = [None] * len(job.labelled)
-        for fold in np.unique(folds):
-            threshold = asking.threshold(folds != fold)
-            for row in np.flatnonzero(folds == fold):
-                held_out[[*rows][row]] = (both if asking.sure[row] <= threshold else own)[row]
+        answered = dict(zip(rows, asking.held_out(folds), strict=True))
+        held_out = [*map(answered.get, range(len(job.labelled)))]
         gate = Gate(calibration=calibration, ask_below=asking.threshold(folds >= 0))
         fitted = {"gate": gate, "local": names[0], "paid": names[1]}
         Stacker.fit(space, triples).model_copy(update=fitted).save(folder / _WEIGHTS)
@@ -84,6 +81,10 @@ class Stacking(Recipe):
         stacker = Stacker.load(run.system_folder(self.name) / _WEIGHTS)
         return stacker.local, stacker.paid
 
+    def asks_service(self, run: Run) -> bool:
+        gate = Stacker.load(run.system_folder(self.name) / _WEIGHTS).gate
+        return gate is None or gate.ask_below != _NEVER
+
     def load(self, folder: Path, parts: Parts) -> Stacked:
         local, paid = map(parts.system, self.stands_on(parts.run))
         assert isinstance(local, Local)
@@ -101,6 +102,7 @@ class Asking:
         both: Sequence[Outcome],
         calibration: Calibration,
     ) -> None:
+        self._own, self._both = own, both
         pairs = zip(examples, own, strict=True)
         self.sure = np.array([sureness(calibration, e.text, o) for e, o in pairs])
         self._counts = [
@@ -120,6 +122,14 @@ class Asking:
         if max(scores.values()) < self._score(rows, _NEVER):
             return _NEVER
         return next(one for one, score in scores.items() if score >= scores[1.0] - _MOST_LOST)
+
+    def held_out(self, folds: np.ndarray) -> list[Outcome]:
+        """Each fold asks as the others would have it, unless the fitted system never will."""
+        if self.threshold(folds >= 0) == _NEVER:
+            return [*self._own]
+        limits = {fold: self.threshold(folds != fold) for fold in np.unique(folds)}
+        asked = self.sure <= [limits[fold] for fold in folds]
+        return [(self._both if asks else self._own)[row] for row, asks in enumerate(asked)]
 
     def curve(self) -> list[tuple[float, float]]:
         rows = self.sure >= 0
