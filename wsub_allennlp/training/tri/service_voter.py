@@ -1,6 +1,6 @@
 """A black-box service as one of tri-training's voters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Optional
 
@@ -42,11 +42,15 @@ class ServiceVoter(FromParams):
         self.spending: dict[str, Any] = {}
 
     def ask(
-        self, space: LabelSpace, unlabelled: Sequence[Example], folder: Path, system: System | None
+        self,
+        space: LabelSpace,
+        unlabelled: Sequence[Example],
+        folder: Path,
+        load: Callable[[], System] | None,
     ) -> None:
-        """Without a `system` to ask through, it connects by itself."""
+        """Without a system to `load` and ask through, it connects by itself."""
         texts = [example.text for example in unlabelled[: self._max_texts]]
-        if system and (client := system.client):
+        if load and (client := (system := load()).client):
             answers = [outcome.answer for outcome in system.predict(texts)]
         else:
             link = ServiceLink(self._service, space.task.name, None)

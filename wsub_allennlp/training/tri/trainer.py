@@ -1,7 +1,8 @@
 """Algorithm 1 of the suggestion-mining paper, for any members, and with a service as a voter."""
 
+import gc
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress
 from typing import Any, Optional
 
@@ -51,8 +52,8 @@ class TriTrainer(Loop):
     folds : Before that, they are run without each of so many folds of the training data, which then
         has `held_out` scores too.
     keep_every_round : The development data picks no round, so its score is unbiased.
-    paid : What the voter asks, already connected, such as a service behind learned rewriting. It is
-        no option of a config.
+    paid : Loads what the voter asks, such as a service behind learned rewriting, whose models are
+        freed after the vote. It is no option of a config.
     learned : The weights of the first members, if they have learned the training and development
         data already. The final rounds start from these. It is no option of a config either.
     """
@@ -80,7 +81,7 @@ class TriTrainer(Loop):
         patience: Optional[int] = 1,
         cuda_device: int = -1,
         validation_metric: str = "f1",
-        paid: Optional[System] = None,
+        paid: Optional[Callable[[], System]] = None,
         learned: Any = (),
     ) -> None:
         if not isinstance(model, Ensemble):
@@ -139,6 +140,7 @@ class TriTrainer(Loop):
         with stages(*costs, sum(again) * self._learn_development) as next_stage:
             if self._voter and self._num_epochs:
                 self._voter.ask(self.model.space, self._unlabelled, self._folder, self._paid)
+                gc.collect()  # Models hold cycles, and the members need their memory.
             next_stage()
             if self._num_epochs:
                 read_ahead(self.model.members, self._work.texts)

@@ -104,7 +104,7 @@ class TriTraining(Taught):
             say = (1 + lead(job, earlier, "local", paid).gain / _FURTHEST_BEHIND) / 2
             if say >= _LEAST_SAY:
                 arguments |= {"queries": job.queries, "service_weight": min(say, _MOST_SAY)}
-                extras["paid"] = job.parts.system(paid)
+                extras["paid"] = lambda: job.parts.system(paid)
         trainer, fitted = self._train(job, folder, extras, **arguments)
         if trainer.training_held_out:
             own = self.outcomes(trainer, trainer.training_held_out)
