@@ -19,6 +19,7 @@ from tests.workflow.fit_toys import (
 from wsub_allennlp import fit, load, plan, predict
 from wsub_allennlp.services.config import validate
 from wsub_allennlp.workflow.recipes import RECIPES
+from wsub_allennlp.workflow.recipes.stacked import Asking
 
 
 def test_substitution_shares_the_budget_and_its_archive_loads_in_allennlp(
@@ -71,6 +72,19 @@ def test_every_system_is_fitted_for_any_labels(tmp_path, start_vendor, tiny_bert
     for name in result.systems:
         with load(run, name) as label:
             assert {row["label"] for row in label(row["text"] for row in rows)} <= set(labels)
+
+
+@pytest.mark.parametrize(("threshold", "is_paid"), [(-1.0, False), (0.0, True)])
+def test_stacked_is_free_only_if_it_can_never_ask(
+    tmp_path, start_vendor, tiny_bert, monkeypatch, threshold, is_paid
+):
+    monkeypatch.setattr(Asking, "threshold", lambda self, rows: threshold)
+    file = write(tmp_path / "rows.jsonl", addresses(120))
+    options = {"systems": ["stacked"], "encoder": str(tiny_bert), "quick": True}
+    result = fit(file, run := tmp_path / "run", service=start_vendor(places).url, **options)
+    assert result.systems["stacked"].queries_per_1000 == is_paid
+    choice = json.loads((run / "choice.json").read_text())["choice"]
+    assert (choice["best_paid"] == "stacked") == is_paid and result.chosen == "local"
 
 
 def test_teachers_learn_half_of_a_development_file_of_another_kind(tmp_path, tiny_bert):

@@ -172,12 +172,6 @@ def test_stacked_asks_only_when_unsure_and_answers_locally_over_budget(run, text
         assert ("over the budget: 3" in output) == (budget == 2)
 
 
-@pytest.mark.parametrize("ask_below", [-1, 0])
-def test_stacked_counts_as_asking_unless_it_never_can(run, tmp_path, ask_below):
-    copy = standing_on(run, tmp_path, ask_below=ask_below)
-    assert RECIPES["stacked"].asks_service(Run.open(copy)) == (ask_below == 0)
-
-
 def test_the_spacy_component(run, student, texts):
     import spacy
 

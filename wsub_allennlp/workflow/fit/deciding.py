@@ -40,7 +40,7 @@ class Deciding:
                 self._watcher.note(caveat)
         held_out = {name: fitted.held_out for name, fitted in self._fitted.items()}
         tuned = {name for name in held_out if steps[name].tuned}
-        free = {name for name in held_out if not RECIPES[name].is_paid}
+        free = {name for name in held_out if not RECIPES[name].asks_service(self._job.run)}
         return Decision(
             choice=choose(self._job.task, self._job.labelled, held_out, reference, tuned, free),
             skipped={name: step.skipped for name, step in steps.items() if step.skipped},
