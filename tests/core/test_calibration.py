@@ -1,7 +1,7 @@
 import numpy as np
 
-from wsub_allennlp.core.tasks import Classification
-from wsub_allennlp.core.values import Answer, Example
+from wsub_allennlp.core.tasks import Classification, Tagging
+from wsub_allennlp.core.values import Answer, Example, Span
 from wsub_allennlp.evaluation.confidence import calibration_error, coverage, judged_rows
 from wsub_allennlp.runtime.calibration import Calibration
 
@@ -24,6 +24,18 @@ def test_a_boastful_model_is_calibrated_on_new_rows():
     assert calibration_error(judged) < 0.04
     surest, *_, everything = coverage(judged)
     assert everything[1] == 100 and surest[2] > everything[2] + 10
+
+
+def test_a_few_lucky_entities_hardly_move_a_student_and_many_do():
+    def confidence(count, distilled):
+        said = Answer(entities=(Span(0, 4, "LOC", 0.65),))
+        right, wrong = (Example("Lyon", ((0, 4),), entities=one) for one in (said.entities, ()))
+        held_out = [(right if n % 8 else wrong, said) for n in range(count)]
+        calibration = Calibration.fit(Tagging(), held_out, distilled=distilled)
+        return calibration.apply("Lyon", said).entities[0].confidence
+
+    assert confidence(40, distilled=True) < 0.7 and confidence(40, distilled=False) > 0.8
+    assert confidence(4000, distilled=True) > 0.85
 
 
 def test_an_answer_without_confidence_gets_none():

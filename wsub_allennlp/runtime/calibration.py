@@ -16,6 +16,8 @@ from wsub_allennlp.core.values import Answer, Example
 CALIBRATION = "calibration.json"
 _BITS = 21
 _SHRINKAGE = 1.0
+# A student learns its entities' odds from a teacher's, and a few dozen answers would spoil them.
+_DISTILLED_SHRINKAGE = 30.0
 _RAREST_SHARE = 0.02  # So many of a team's own texts count as partly unfamiliar.
 _LEAST_FLOOR = 0.3
 _DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
@@ -41,7 +43,11 @@ class Calibration(Stored):
 
     @classmethod
     def fit(
-        cls, task: Task, held_out: Iterable[tuple[Example, Answer]], known: Iterable[str] = ()
+        cls,
+        task: Task,
+        held_out: Iterable[tuple[Example, Answer]],
+        known: Iterable[str] = (),
+        distilled: bool = False,
     ) -> Self:
         """`known` are the texts that a model learned from. A service has none."""
         answered = [(one, said) for one, said in held_out if said.error is None]
@@ -51,7 +57,8 @@ class Calibration(Stored):
             for one, said in answered
             for span in said.entities or ()
         ]
-        fitted = cls(rows=_line(rows), entities=_line(entities))
+        shrinkage = _DISTILLED_SHRINKAGE if distilled else _SHRINKAGE
+        fitted = cls(rows=_line(rows, _SHRINKAGE), entities=_line(entities, shrinkage))
         if hashes := [np.unique(fitted._hashes(text)) for text in {*known}]:
             counts = np.bincount(np.concatenate(hashes), minlength=2**_BITS)
             shares = [(counts[one] > 1).mean() for one in hashes]
@@ -101,7 +108,7 @@ def _scaled(line: Line, confidence: float | None, trust: float) -> float | None:
     )
 
 
-def _line(pairs: Sequence[tuple[float | None, bool]]) -> Line:
+def _line(pairs: Sequence[tuple[float | None, bool]], shrinkage: float) -> Line:
     """Few answers leave the confidence near what it was. A surer answer stays the surer."""
     from scipy.optimize import minimize
 
@@ -109,7 +116,7 @@ def _line(pairs: Sequence[tuple[float | None, bool]]) -> Line:
     odds, signs = log_odds(sure), 1 - 2 * right
 
     def loss(line: np.ndarray) -> float:
-        pull = _SHRINKAGE * np.square(line - (1, 0)).sum()
+        pull = shrinkage * np.square(line - (1, 0)).sum()
         return pull + np.logaddexp(0, signs * (line[0] * odds + line[1])).sum()
 
     slope, intercept = minimize(loss, (1, 0), bounds=[(0.1, None), (None, None)]).x.tolist()

@@ -99,7 +99,8 @@ class Deciding:
         job, pairs = self._job, zip(self._job.labelled, fitted.held_out, strict=True)
         known = () if isinstance(RECIPES[name], Rewriting) else (*job.labelled, *job.unlabelled)
         held_out = [(one, said.answer) for one, said in pairs if said]
-        calibration = Calibration.fit(job.task, held_out, [one.text for one in known])
+        texts = [one.text for one in known]
+        calibration = Calibration.fit(job.task, held_out, texts, RECIPES[name].is_distilled)
         calibration.save(job.run.system_folder(name) / CALIBRATION)
 
     def _map_labels(self, job: Job) -> None:

@@ -126,6 +126,8 @@ class Recipe(ABC):
     is_paid: ClassVar[bool] = True
     #: Whether it trains the config of its name in `fit.libsonnet`.
     is_trained: ClassVar[bool] = False
+    #: Whether it learns a teacher's probabilities, and so starts nearly calibrated.
+    is_distilled: ClassVar[bool] = False
     #: Whether it needs unlabelled text. Its queries are then about that text.
     needs_unlabelled: ClassVar[bool] = False
     #: The systems without which it cannot be fitted.

@@ -14,6 +14,7 @@ class Student(Taught):
 
     name = "student"
     description = "the small student"
+    is_distilled = True
     builds_on = ("tri_training",)
     exported = (MODEL, TOKENIZER, LABELS)
 
