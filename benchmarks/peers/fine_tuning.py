@@ -18,6 +18,8 @@ from wsub_allennlp.core.values import Answer, labels_in
 from wsub_allennlp.evaluation.scores import score
 from wsub_allennlp.modules.transformer import mixed_precision
 
+_MOST_PADDED = 128  # Tokens. A batch with a longer text would spend most of its time on padding.
+
 
 class FineTuned:
     def __init__(self, name: str, train: Examples, epochs: int, batch: int, rate: float) -> None:
@@ -45,6 +47,8 @@ class FineTuned:
 
     def _logits(self, examples: Examples) -> list[torch.Tensor]:
         """A word's are those of its first piece."""
+        if len(examples) > 1 and max(len(one.tokens) for one in examples) > _MOST_PADDED:
+            return [own for one in examples for own in self._logits([one])]
         words = [list(one.words) for one in examples]
         given: Any = words if self._tagging else [one.text for one in examples]
         options = {"padding": True, "truncation": True, "return_tensors": "pt"}
